@@ -1,0 +1,1 @@
+"""How newsvane is started: the command and the simulated market."""

@@ -1,0 +1,1 @@
+"""The `newsvane` command. Heavy libraries are imported only by the commands that need them."""

@@ -1,0 +1,1 @@
+"""Settings, the home folder, the trading clock, the warehouse and snapshots."""

@@ -1,0 +1,1 @@
+"""Text vectors, sentiment series and complexities."""

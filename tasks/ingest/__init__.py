@@ -1,0 +1,1 @@
+"""Getting news, prices and article bodies into the warehouse."""

@@ -1,0 +1,1 @@
+"""Snapshots, training and predictions."""

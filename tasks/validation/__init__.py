@@ -1,0 +1,1 @@
+"""Row rules, which quarantine, and the gate, which stops a run."""
