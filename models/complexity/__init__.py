@@ -1,0 +1,1 @@
+"""Stock complexity: Algorithm 1 of the FinCLASS paper."""

@@ -1,0 +1,1 @@
+"""THA-Net, the time-aware hierarchical attention network, on packed days."""
