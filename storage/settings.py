@@ -1,0 +1,214 @@
+"""Settings: `newsvane.toml` in the home folder, overridden by `NEWSVANE_<SECTION>__<KEY>`."""
+
+import os
+import tomllib
+from collections import Counter
+from datetime import date
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
+
+from storage.errors import UsageError
+from storage.home import Home
+from storage.tickers import normalise_ticker
+
+Symbol = Annotated[str, AfterValidator(normalise_ticker), Field(min_length=1)]
+MAX_WATCHLIST = 600
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
+
+
+class Listing(Section):
+    """A watchlist entry. A bare string is short for an entry with only `ticker`."""
+
+    ticker: Symbol
+    news_symbol: Symbol
+    price_symbol: Symbol
+    exchange: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_symbols(cls, entry: Any) -> Any:
+        entry = {"ticker": entry} if isinstance(entry, str) else entry
+        if not isinstance(entry, dict) or not isinstance(ticker := entry.get("ticker"), str):
+            raise ValueError('an entry is a ticker such as "AAPL", or a table that has a `ticker`')
+        # The news endpoint refuses dots and takes hyphens.
+        return {"news_symbol": ticker.replace(".", "-"), "price_symbol": ticker} | entry
+
+
+class Market(Section):
+    exchange: str = "XNYS"
+    """The trading calendar of this home: any code of exchange_calendars. Fixed once data is stored."""
+    tickers: Annotated[tuple[Listing, ...], NoDecode] = Field((), max_length=MAX_WATCHLIST)
+    """The watchlist: "AAPL", or {ticker = "MBG", news_symbol = "MBGAF", exchange = "XETR"}. Empty: fetch nothing."""
+
+    @field_validator("tickers", mode="before")
+    @classmethod
+    def _split_on_commas(cls, tickers: Any) -> Any:
+        return [ticker for ticker in tickers.split(",") if ticker.strip()] if isinstance(tickers, str) else tickers
+
+    @field_validator("tickers")
+    @classmethod
+    def _refuse_repeats(cls, listings: tuple[Listing, ...]) -> tuple[Listing, ...]:
+        for names in ([entry.ticker for entry in listings], [entry.news_symbol for entry in listings]):
+            if repeated := [name for name, count in Counter(names).items() if count > 1]:
+                raise ValueError(f"{repeated[0]} is listed twice")
+        return listings
+
+    @property
+    def traded(self) -> tuple[Listing, ...]:
+        """The entries of the home's exchange. The others are news-only."""
+        return tuple(entry for entry in self.tickers if entry.exchange in (None, self.exchange))
+
+
+class AlphaVantage(Section):
+    base_url: str = Field("https://www.alphavantage.co", pattern="^https?://")
+    """The service, or a stand-in. The key is read from ALPHAVANTAGE_API_KEY."""
+    calls_per_minute: int = Field(75, gt=0)
+    """The rate of your plan. Paid plans allow 75 to 1,200."""
+    calls_per_day: int = Field(0, ge=0)
+    """The daily limit of your plan: 25 for a free key, 0 for none."""
+    prices: Literal["adjusted", "unadjusted", "recent", "none"] = "adjusted"
+    """"adjusted" and "unadjusted" need a paid key. "recent" takes the last 100 bars, which a free key can get."""
+    news: bool = True
+    """Whether to fetch news, which needs a paid key."""
+    news_since: date = date(2022, 3, 1)
+    """How far back news is fetched. The service has next to nothing before March 2022."""
+    overlap_hours: int = Field(72, ge=0)
+    """How far each top-up reaches back for articles that the service added late."""
+    timeout_seconds: float = Field(60, gt=0)
+    """How long to wait for one reply."""
+
+
+class Scrape(Section):
+    delay_seconds: float = Field(2, ge=0)
+    """The pause between two requests to one site. A longer Crawl-delay in its robots.txt wins."""
+    sites_at_once: int = Field(8, gt=0)
+    """How many sites are fetched from at the same time."""
+    timeout_seconds: float = Field(20, gt=0)
+    """The most time spent on one page, redirects included."""
+    max_page_megabytes: float = Field(5, gt=0)
+    """Larger pages are skipped."""
+    max_minutes: float = Field(120, gt=0)
+    """A run stops after this long. The next one carries on."""
+    allow_loopback: bool = False
+    """Also fetch from this machine, for tests. Other private addresses are always refused."""
+
+
+class Validation(Section):
+    max_quarantined_share: float = Field(0.1, ge=0, le=1)
+    """The run stops when more of the recent news or bars than this were quarantined."""
+    min_volume_ratio: float = Field(0.25, ge=0, le=1)
+    """The run stops when three days bring less than this share of the usual news."""
+    max_score_shift: float = Field(0.25, gt=0)
+    """The run stops when the vendor's mean relevance or sentiment moves by more than this."""
+
+
+class Features(Section):
+    encoder: str = "google-bert/bert-base-uncased"
+    """Turns texts into vectors: a hub id or a folder, such as "sentence-transformers/all-MiniLM-L6-v2"."""
+    sentiment: str = "ProsusAI/finbert"
+    """Scores texts: a hub id, a folder, or "vendor" for Alpha Vantage's own scores."""
+    sentiment_labels: dict[str, Literal["bearish", "neutral", "bullish"]] = Field(default_factory=dict)
+    """For a model whose labels have no telling names: {LABEL_0 = "bearish", LABEL_1 = "bullish"}."""
+    lookback_days: int = Field(5, ge=1, le=60)
+    """Trading days of text that one prediction reads."""
+    texts_per_day: int = Field(30, ge=1)
+    """A day keeps this many of a ticker's latest texts."""
+
+
+class Training(Section):
+    seed: int = Field(0, ge=0)
+    """The same snapshot, settings and seed give the same model on a CPU."""
+    validation_share: float = Field(0.15, gt=0, lt=1)
+    """The share of days, before the test days, on which training is stopped and alpha is chosen."""
+    test_share: float = Field(0.15, gt=0, lt=1)
+    """The share of days, the latest, that is held out to measure the model."""
+
+    @model_validator(mode="after")
+    def _leave_days_to_train_on(self) -> Self:
+        if self.validation_share + self.test_share >= 1:
+            raise ValueError("validation_share and test_share must add up to less than 1")
+        return self
+
+
+class Trading(Section):
+    confidence: float = Field(0.7, ge=0.5, lt=1)
+    """The paper's rule trades only when the predicted direction is more likely than this."""
+    cost_bps: float = Field(5, ge=0)
+    """Commission and half the spread, in basis points, paid on the way in and again on the way out."""
+
+
+class Compute(Section):
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """"auto" takes a GPU where there is one, and says what it chose."""
+    wait_seconds: float = Field(600, ge=0)
+    """How long to wait for the warehouse while another program has it open."""
+    queue_seconds: float = Field(7200, ge=0)
+    """How long a run waits for an earlier run of the same flow."""
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="NEWSVANE_", env_nested_delimiter="__", extra="forbid", frozen=True)
+
+    market: Market = Market()
+    alphavantage: AlphaVantage = AlphaVantage()
+    scrape: Scrape = Scrape()
+    validation: Validation = Validation()
+    features: Features = Features()
+    training: Training = Training()
+    trading: Trading = Trading()
+    compute: Compute = Compute()
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
+
+
+def load_settings(home: Home) -> Settings:
+    _refuse_unknown_variables()
+    path = home.settings_file
+    try:
+        return Settings(**(tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}.") from error
+    except SettingsError as error:
+        raise UsageError(f"A NEWSVANE_ variable can't be read: {error}. Lists and tables are written as JSON.") from error
+    except ValidationError as error:
+        raise UsageError(f"{describe_problems(error)} Check {path} and the NEWSVANE_ variables.") from None
+
+
+def describe_problems(error: ValidationError) -> str:
+    """Names each wrong setting, but not its value: that could be a key pasted in the wrong place."""
+    sentences = []
+    for problem in error.errors():
+        name = ".".join(map(str, problem["loc"]))
+        reason = problem["msg"].removeprefix("Value error, ")
+        unknown = problem["type"] == "extra_forbidden"
+        sentences.append(f"There is no setting {name}." if unknown else f"The setting {name} is wrong: {reason}.")
+    return " ".join(sentences)
+
+
+def _refuse_unknown_variables() -> None:
+    for variable in os.environ:
+        section, nested, _ = variable.removeprefix("NEWSVANE_").partition("__")
+        if variable.startswith("NEWSVANE_") and nested and section.lower() not in Settings.model_fields:
+            raise UsageError(f"{variable} names no setting. The sections are {', '.join(Settings.model_fields)}.")

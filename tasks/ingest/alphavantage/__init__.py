@@ -1,0 +1,1 @@
+"""Alpha Vantage: its replies, its limits, and fetching what the warehouse lacks."""
