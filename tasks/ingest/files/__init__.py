@@ -1,0 +1,1 @@
+"""Readers that turn one of the user's files into typed rows."""
