@@ -1,0 +1,1 @@
+"""Article bodies, fetched from their publishers."""
