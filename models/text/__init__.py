@@ -1,0 +1,1 @@
+"""Pretrained text models: vectors and three-way sentiment."""

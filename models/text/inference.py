@@ -1,0 +1,67 @@
+"""Runs any Hugging Face encoder over many texts, in the fastest number format that the device has."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from models.text.batches import Batch, batches_by_length
+from models.text.checkpoint import Checkpoint
+from models.text.loading import load_model, load_tokenizer, loading, token_limit
+
+CPU_TOKEN_BUDGET = 1024
+GPU_TOKEN_BUDGET = 32768
+
+# From the model's output and the mask of real tokens to one row per text.
+Readout = Callable[[Any, torch.Tensor], torch.Tensor]
+
+
+def fastest_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware computes in it. Emulated, it is several times slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    return torch.bfloat16 if native else torch.float32
+
+
+class Inference:
+    """A checkpoint loaded as `auto_class`, which turns each text into `width` numbers through `readout`."""
+
+    def __init__(
+        self,
+        checkpoint: Checkpoint,
+        device: torch.device,
+        auto_class: Any,
+        readout: Readout,
+        unused: tuple[str, ...] = (),
+    ) -> None:
+        self._device = device
+        self._readout = readout
+        self._budget = GPU_TOKEN_BUDGET if device.type == "cuda" else CPU_TOKEN_BUDGET
+        with loading(checkpoint):
+            self.model = load_model(checkpoint, auto_class, fastest_dtype(device), unused)
+            torch.nn.Module.to(self.model, device)
+            self._tokenizer = load_tokenizer(checkpoint, self.model.config)
+            self._limit = token_limit(self.model, self._tokenizer)
+            # A trial also shows up a model that loads but is no text encoder, before any long work.
+            self.width: int = self._forward(self._batches([""])[0]).shape[1]
+
+    def run(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """(n, width), in input order. A text over the model's limit is cut to it."""
+        results = np.empty((len(texts), self.width), dtype=np.float32)
+        for batch in self._batches(texts) if len(texts) else ():
+            results[batch.rows] = self._forward(batch)
+        return results
+
+    def _batches(self, texts: Sequence[str]) -> list[Batch]:
+        tokens = self._tokenizer(list(texts), truncation=True, max_length=self._limit)
+        return list(batches_by_length(tokens["input_ids"], self._budget, self._tokenizer.pad_token_id or 0))
+
+    @torch.inference_mode()
+    def _forward(self, batch: Batch) -> NDArray[np.float32]:
+        mask = batch.mask.to(self._device)
+        output = self.model(input_ids=batch.token_ids.to(self._device), attention_mask=mask)
+        return self._readout(output, mask).cpu().numpy()
