@@ -1,0 +1,85 @@
+"""Packed THA-Net against the padded, step-by-step version, on samples with StockNet's size and day lengths.
+
+Both start from the same stored vectors and weights, and take the same shuffled batches and the same optimiser.
+"""
+
+import copy
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from benchmarks.timing import Comparison, race
+from models.curriculum.recipe import Recipe
+from models.thanet.network import ThaNet
+from models.thanet.packing import Feed
+from models.thanet.predict import predict
+from models.thanet.samples import Indices, Samples
+from models.thanet.training import new_optimiser, shuffled_batches, train
+from tests.models.thanet.padded import pad, padded_outputs
+from tests.models.thanet.synthetic import make_samples, opinionated_network, stocknet_day_lengths
+
+PEER = "padded, step by step"
+CPU = torch.device("cpu")
+RECIPE = Recipe()
+TRAINED = 1536  # drawn from all samples, so that a batch shares as few days as in a full epoch
+QUARTER = 4272  # the samples in StockNet's test period
+
+
+def run() -> list[Comparison]:
+    rng = np.random.default_rng(0)
+    samples = make_samples(stocknet_day_lengths(tickers=87, days=400, rng=rng), width=768, rng=rng)
+    network = opinionated_network(samples, RECIPE.hidden, rng)
+    everything = np.arange(len(samples.windows))
+    return [
+        _training(network, samples, rng.choice(everything, TRAINED, replace=False)),
+        _predicting(network, samples, everything[-QUARTER:]),
+    ]
+
+
+def _training(network: ThaNet, samples: Samples, indices: Indices) -> Comparison:
+    feed = Feed(samples, np.arange(len(samples.windows)), CPU)
+    ours, theirs = copy.deepcopy(network), copy.deepcopy(network)
+    seconds = race(
+        lambda: list(train(ours, feed, [indices], RECIPE, np.random.default_rng(1))),
+        lambda: _train_padded(theirs, samples, indices, np.random.default_rng(1)),
+    )
+    np.testing.assert_allclose(predict(ours, samples, indices, CPU), predict(theirs, samples, indices, CPU), atol=2e-3)
+    return _comparison("training", samples, indices, *seconds)
+
+
+def _predicting(network: ThaNet, samples: Samples, indices: Indices) -> Comparison:
+    theirs = []
+    seconds = race(
+        lambda: predict(network, samples, indices, CPU),
+        lambda: theirs.append(_predict_padded(network, samples, indices)),
+    )
+    np.testing.assert_allclose(predict(network, samples, indices, CPU), theirs[0], atol=1e-4)
+    return _comparison("predicting a quarter", samples, indices, *seconds)
+
+
+def _train_padded(network: ThaNet, samples: Samples, indices: Indices, rng: np.random.Generator) -> None:
+    optimiser = new_optimiser(network, RECIPE)
+    for batch in shuffled_batches(indices, RECIPE.batch_size, rng):
+        labels = torch.from_numpy(np.column_stack([samples.up[batch], samples.log_volatility[batch]]))
+        optimiser.zero_grad()
+        torch.autograd.backward(network.loss(padded_outputs(network, pad(samples, batch)), labels))
+        optimiser.step()
+
+
+@torch.no_grad()
+def _predict_padded(network: ThaNet, samples: Samples, indices: Indices) -> NDArray[np.float32]:
+    batches = np.split(indices, range(RECIPE.batch_size, len(indices), RECIPE.batch_size))
+    outputs = torch.cat([padded_outputs(network, pad(samples, batch)) for batch in batches])
+    return torch.stack([outputs[:, 0].sigmoid(), outputs[:, 1]]).numpy()
+
+
+def _comparison(case: str, samples: Samples, indices: Indices, ours: float, peer: float) -> Comparison:
+    windows = samples.windows[indices]
+    details = {
+        "samples_per_second": len(indices) / ours,
+        "peer_samples_per_second": len(indices) / peer,
+        "texts_per_sample": float(samples.day_lengths(windows[windows >= 0]).sum() / len(indices)),
+        "batch_size": RECIPE.batch_size,
+    }
+    return Comparison(case, PEER, peer / ours, details)
