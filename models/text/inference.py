@@ -1,6 +1,8 @@
 """Runs any Hugging Face encoder over many texts, in the fastest number format that the device has."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from models.text.batches import Batch, batches_by_length
 from models.text.checkpoint import Checkpoint
 from models.text.loading import load_model, load_tokenizer, loading, token_limit
 
-CPU_TOKEN_BUDGET = 1024
+CPU_TOKEN_BUDGET = 1024  # Enough rows for the matrix product to reach its peak; more only spill out of the cache.
 GPU_TOKEN_BUDGET = 32768
 
 # From the model's output and the mask of real tokens to one row per text.
@@ -23,7 +25,7 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+        native = any(torch.cpu.get_capabilities().get(instructions) for instructions in ("avx512_bf16", "amx_bf16"))
     return torch.bfloat16 if native else torch.float32
 
 
@@ -52,8 +54,12 @@ class Inference:
     def run(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """(n, width), in input order. A text over the model's limit is cut to it."""
         results = np.empty((len(texts), self.width), dtype=np.float32)
-        for batch in self._batches(texts) if len(texts) else ():
-            results[batch.rows] = self._forward(batch)
+        if len(texts) == 0:
+            return results
+        batches = self._batches(texts)
+        with _workers(most=len(batches) if self._device.type == "cpu" else 1) as workers:
+            for batch, rows in zip(batches, workers.map(self._forward, batches), strict=True):
+                results[batch.rows] = rows
         return results
 
     def _batches(self, texts: Sequence[str]) -> list[Batch]:
@@ -65,3 +71,15 @@ class Inference:
         mask = batch.mask.to(self._device)
         output = self.model(input_ids=batch.token_ids.to(self._device), attention_mask=mask)
         return self._readout(output, mask).cpu().numpy()
+
+
+@contextmanager
+def _workers(most: int) -> Iterator[ThreadPoolExecutor]:
+    """Shares out torch's threads: a batch per core beats a split batch, whose cores meet after every step."""
+    threads = torch.get_num_threads()
+    count = min(threads, most)
+    try:
+        with ThreadPoolExecutor(count, initializer=torch.set_num_threads, initargs=(threads // count,)) as workers:
+            yield workers
+    finally:
+        torch.set_num_threads(threads)  # The workers' setting would otherwise be every later thread's default.
