@@ -48,7 +48,7 @@ PHRASES = {
     Meaning.SLOW_DOWN: r"per second|per minute|burst pattern|minute-level|spreading out",
     Meaning.DAILY_LIMIT: r"(requests|calls) per day|daily rate limit",
     Meaning.NEEDS_PAID_PLAN: r"is a premium",
-    Meaning.BAD_KEY: r"demo purposes|api ?key is (invalid|missing)|invalid api ?key",
+    Meaning.BAD_KEY: r"purposes only|api ?key is (invalid|missing)|invalid api ?key",
     Meaning.BAD_SYMBOL: r"invalid (inputs|api call|ticker)",
     Meaning.EMPTY: r"no articles found",
 }

@@ -9,7 +9,6 @@ from itertools import chain
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -37,6 +36,7 @@ SLUGS = {
 }
 TOPICS = tuple(SLUGS.values())
 
+YEARS = range(1900, 2200)  # Beyond these, a change of time zone can overflow.
 DAILY_SERIES = "Time Series (Daily)"
 # For each kind of action: the fields of its own reply, then its column in the adjusted series and the value for none.
 ACTION_FIELDS = {"split": ("effective_date", "split_factor"), "dividend": ("ex_dividend_date", "amount")}
@@ -153,7 +153,7 @@ def _list(value: Any) -> list[Any]:
 
 def _moment(stamp: Any) -> datetime | None:
     moment = None if stamp == "" else datetime.fromisoformat(stamp)
-    if moment and not pd.Timestamp.min.year < moment.year < pd.Timestamp.max.year:
+    if moment and moment.year not in YEARS:
         raise ValueError(stamp)
     return moment
 
