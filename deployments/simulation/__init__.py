@@ -1,0 +1,1 @@
+"""A simulated market, and a stand-in for Alpha Vantage that serves it on loopback."""
