@@ -17,8 +17,9 @@ from numpy.typing import NDArray
 from models.curriculum.difficulty import difficulty, easy_to_hard
 from models.curriculum.recipe import Recipe
 from models.curriculum.review import cross_review
-from models.curriculum.stages import Epoch, Stage, curriculum, run_stage, validation_loss
+from models.curriculum.stages import Epoch, Stage, curriculum, run_stage
 from models.errors import ModelError
+from models.thanet.calibration import calibrate, shrink_heads
 from models.thanet.initial import new_network
 from models.thanet.network import ThaNet
 from models.thanet.packing import Feed
@@ -34,7 +35,7 @@ class Fitted:
     """A trained network, and how it came about."""
 
     network: ThaNet
-    """The weights that validated best, on the CPU."""
+    """The weights that validated best, calibrated, on the CPU."""
     alpha: float
     validation_loss: float
     curve: list[Epoch]
@@ -72,8 +73,9 @@ def train_finclass(
         groups = [train[group] for group in easy_to_hard(scores, recipe.groups, recipe.equal_counts)]
         stages = curriculum(groups, train, recipe)
         curve = _follow(network, feed, stages, validation, recipe, rng, partial(progress, f"alpha {alpha:g}"))
-        loss = validation_loss(network, feed, validation)
-        return Fitted(network.cpu(), alpha, loss, curve, reviewed, scores)
+        calibration = calibrate(network, feed, validation)
+        shrink_heads(network, calibration.trust)
+        return Fitted(network.cpu(), alpha, calibration.loss, curve, reviewed, scores)
 
     return min(map(fit, recipe.alphas), key=lambda fitted: fitted.validation_loss)
 

@@ -9,7 +9,7 @@ class Recipe:
 
     hidden: int = 128
     """Width of both recurrent states."""
-    learning_rate: float = 3e-4
+    learning_rate: float = 1e-3
     weight_decay: float = 1e-5
     batch_size: int = 256
     groups: int = 10

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from models.curriculum.recipe import Recipe
+from models.thanet.calibration import calibrate
 from models.thanet.network import ThaNet
 from models.thanet.packing import Feed
-from models.thanet.predict import outputs
 from models.thanet.samples import Indices
 from models.thanet.training import train
 
@@ -27,7 +27,7 @@ class Stage:
 
 @dataclass(frozen=True)
 class Epoch:
-    """The losses of one pass, in nats a sample."""
+    """The losses of one pass, in nats a sample. That on validation data is the calibrated network's."""
 
     stage: str
     train_loss: float
@@ -47,10 +47,10 @@ def run_stage(
 
     The hardest groups are a few outliers. Ten passes learn them by heart, and later training does not undo that.
     """
-    best_loss, best_weights = validation_loss(network, feed, validation), copy.deepcopy(network.state_dict())
+    best_loss, best_weights = calibrate(network, feed, validation).loss, copy.deepcopy(network.state_dict())
     waited = 0
     for train_loss in train(network, feed, [stage.indices] * stage.epochs, recipe, rng):
-        loss = validation_loss(network, feed, validation)
+        loss = calibrate(network, feed, validation).loss
         yield Epoch(stage.name, train_loss, loss)
         waited += 1
         if loss < best_loss:
@@ -58,7 +58,3 @@ def run_stage(
         if waited >= stage.patience:
             break
     network.load_state_dict(best_weights)
-
-
-def validation_loss(network: ThaNet, feed: Feed, validation: Indices) -> float:
-    return float(network.loss(outputs(network, feed, validation), feed.labels(validation)))

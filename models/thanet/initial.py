@@ -1,4 +1,4 @@
-"""The network before training: scalers fitted, weights drawn, and heads that give the baseline's answers."""
+"""The network before training: scalers fitted and weights drawn."""
 
 import math
 
@@ -11,10 +11,12 @@ from models.thanet.network import ThaNet
 from models.thanet.samples import Indices, Samples
 
 _SCALER_TEXTS = 20_000  # enough to know each mean to 1% of a standard deviation
+_VECTOR_SPREADS = 3  # at unit variance, hundreds of inputs let Adam memorise texts before it finds what they share
+_DAY_GAIN = 8  # day vectors start near 0.05; left so small, training idles for epochs and is stopped early
 
 
 def new_network(samples: Samples, train: Indices, hidden: int, rng: np.random.Generator) -> ThaNet:
-    """A network that predicts the base rate and the mean volatility of the samples `train`, and has seen no other."""
+    """An untrained network, with the scalers and the baseline of the samples `train` and of no others."""
     network = ThaNet(samples.width, hidden)
     with torch.no_grad():
         _draw_weights(network, rng)
@@ -29,21 +31,22 @@ def _draw_weights(network: ThaNet, rng: np.random.Generator) -> None:
             layer.weight.copy_(torch.from_numpy(rng.uniform(-bound, bound, layer.weight.shape)))
             if layer.bias is not None:
                 layer.bias.zero_()
-    network.heads.weight.zero_()
+    network.interday.input.weight *= _DAY_GAIN
+    network.interday.recency.weight.zero_()
 
 
 def _fit_scalers(network: ThaNet, samples: Samples, train: Indices) -> None:
     rows = samples.vectors_of(train)
     vectors = samples.vectors[rows[:: math.ceil(len(rows) / _SCALER_TEXTS)]].astype(np.float32)
     network.vector_mean.copy_(torch.from_numpy(vectors.mean(axis=0)))
-    network.vector_std.copy_(_spread(vectors))
-    network.volatility_mean.fill_(float(samples.log_volatility[train].mean()))
-    network.volatility_std.copy_(_spread(samples.log_volatility[train]))
-    rises = float(samples.up[train].sum())
-    network.base_logit.fill_(math.log((rises + 1) / (len(train) - rises + 1)))  # finite even if every day rose
+    network.vector_scale.copy_(torch.from_numpy(_VECTOR_SPREADS * _spread(vectors)))
+    rises, volatility = float(samples.up[train].sum()), samples.log_volatility[train]
+    base_logit = math.log((rises + 1) / (len(train) - rises + 1))  # finite even if every day rose
+    network.baseline.copy_(torch.tensor([base_logit, float(volatility.mean())]))
+    network.output_scale.copy_(torch.tensor([1, float(_spread(volatility))]))
 
 
-def _spread(values: NDArray[np.float32]) -> torch.Tensor:
+def _spread(values: NDArray[np.float32]) -> NDArray[np.float64]:
     """The standard deviation of each column, or 1 where it is too near constant to divide by."""
     spread = values.std(axis=0, dtype=np.float64)
-    return torch.from_numpy(np.where(spread > 1e-4, spread, 1.0))
+    return np.where(spread > 1e-4, spread, 1.0)

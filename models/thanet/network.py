@@ -60,10 +60,11 @@ class ThaNet(nn.Module):
     """
 
     vector_mean: Tensor
-    vector_std: Tensor
-    base_logit: Tensor
-    volatility_mean: Tensor
-    volatility_std: Tensor
+    vector_scale: Tensor
+    baseline: Tensor
+    """(2,) the logit of the base rate, and the mean log volatility."""
+    output_scale: Tensor
+    """(2,) 1, and the standard deviation of log volatility."""
 
     def __init__(self, width: int, hidden: int) -> None:
         super().__init__()
@@ -72,10 +73,8 @@ class ThaNet(nn.Module):
             self.intraday = DayEncoder(width, hidden)
             self.interday = WindowEncoder(hidden)
             self.heads = nn.Linear(hidden, 2)
-        for name in ("vector_mean", "vector_std"):
-            self.register_buffer(name, torch.empty(width))
-        for name in ("base_logit", "volatility_mean", "volatility_std"):
-            self.register_buffer(name, torch.empty(()))
+        for name, size in (("vector_mean", width), ("vector_scale", width), ("baseline", 2), ("output_scale", 2)):
+            self.register_buffer(name, torch.empty(size))
         self.to_empty(device="cpu")
 
     def forward(self, days: PackedDays, windows: PackedWindows) -> Tensor:
@@ -84,16 +83,20 @@ class ThaNet(nn.Module):
 
     def read_days(self, days: PackedDays) -> Tensor:
         """(days, H) one vector a day, whichever windows it lies in."""
-        vectors = days.vectors.to(self.vector_mean.dtype, copy=True).sub_(self.vector_mean).div_(self.vector_std)
+        vectors = days.vectors.to(self.vector_mean.dtype, copy=True).sub_(self.vector_mean).div_(self.vector_scale)
         day_vectors: Tensor = self.intraday(vectors, days)
         return day_vectors
 
     def read_windows(self, day_vectors: Tensor, windows: PackedWindows) -> Tensor:
         """What `forward` returns, from days that are already read."""
-        direction, volatility = self.heads(self.interday(day_vectors, windows)).unbind(dim=1)
-        return torch.stack([self.base_logit + direction, self.volatility_mean + self.volatility_std * volatility], 1)
+        return torch.addcmul(self.baseline, self.output_scale, self.heads(self.interday(day_vectors, windows)))
+
+    def losses(self, outputs: Tensor, labels: Tensor) -> Tensor:
+        """(..., samples, 2) cross-entropy, and half the squared error of standardised volatility. Both are nats."""
+        (logit, volatility), (up, true_volatility) = outputs.unbind(dim=-1), labels.unbind(dim=-1)
+        error = (volatility - true_volatility) / self.output_scale[1]
+        return torch.stack([functional.softplus(logit) - up * logit, error**2 / 2], dim=-1)
 
     def loss(self, outputs: Tensor, labels: Tensor) -> Tensor:
-        """Cross-entropy plus half the squared error of standardised volatility: both are nats a sample."""
-        direction = functional.binary_cross_entropy_with_logits(outputs[:, 0], labels[:, 0])
-        return direction + functional.mse_loss(outputs[:, 1], labels[:, 1]) / (2 * self.volatility_std**2)
+        """What training minimises: both losses, in nats a sample."""
+        return self.losses(outputs, labels).mean(dim=0).sum()

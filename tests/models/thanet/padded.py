@@ -38,9 +38,8 @@ def padded_outputs(network: ThaNet, batch: Padded) -> Tensor:
     """(samples, 2) the logit of a rise, and the log volatility."""
     vectors, gaps, mask = batch.vectors.flatten(0, 1), batch.gaps.flatten(0, 1), batch.mask.flatten(0, 1)
     days = _read_days(network, network.intraday, vectors, gaps, mask).unflatten(0, batch.mask.shape[:2])
-    raw = network.heads(_read_windows(network.interday, days, batch.mask.any(dim=2)))
-    volatility = network.volatility_mean + network.volatility_std * raw[:, 1]
-    return torch.stack([network.base_logit + raw[:, 0], volatility], dim=1)
+    windows = _read_windows(network.interday, days, batch.mask.any(dim=2))
+    return network.baseline + network.output_scale * network.heads(windows)
 
 
 def _read_days(network: ThaNet, layers: DayEncoder, vectors: Tensor, gaps: Tensor, mask: Tensor) -> Tensor:
@@ -50,7 +49,7 @@ def _read_days(network: ThaNet, layers: DayEncoder, vectors: Tensor, gaps: Tenso
         short_term = torch.tanh(layers.short_term(memory))
         long_term = memory - short_term
         kept = long_term + short_term / torch.log(math.e + gaps[:, slot, None])
-        text = (vectors[:, slot] - network.vector_mean) / network.vector_std
+        text = (vectors[:, slot] - network.vector_mean) / network.vector_scale
         new_state, new_memory = _cell(layers.input(text) + layers.recurrent(state), kept if slot else memory)
         state = torch.where(mask[:, slot, None], new_state, state)
         memory = torch.where(mask[:, slot, None], new_memory, memory)
