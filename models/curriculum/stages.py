@@ -17,7 +17,7 @@ from models.thanet.training import train
 
 @dataclass(frozen=True)
 class Stage:
-    """Up to `epochs` passes over the samples `indices`; fewer if `patience` in a row validate no better."""
+    """Up to `epochs` passes over the samples `indices`; fewer if `patience` in a row do not beat its best pass."""
 
     name: str
     indices: Indices
@@ -48,13 +48,12 @@ def run_stage(
     The hardest groups are a few outliers. Ten passes learn them by heart, and later training does not undo that.
     """
     best_loss, best_weights = calibrate(network, feed, validation).loss, copy.deepcopy(network.state_dict())
-    waited = 0
+    losses = []
     for train_loss in train(network, feed, [stage.indices] * stage.epochs, recipe, rng):
-        loss = calibrate(network, feed, validation).loss
-        yield Epoch(stage.name, train_loss, loss)
-        waited += 1
-        if loss < best_loss:
-            best_loss, best_weights, waited = loss, copy.deepcopy(network.state_dict()), 0
-        if waited >= stage.patience:
+        losses.append(calibrate(network, feed, validation).loss)
+        yield Epoch(stage.name, train_loss, losses[-1])
+        if losses[-1] < best_loss:
+            best_loss, best_weights = losses[-1], copy.deepcopy(network.state_dict())
+        if len(losses) - 1 - np.argmin(losses) >= stage.patience:
             break
     network.load_state_dict(best_weights)

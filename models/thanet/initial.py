@@ -20,6 +20,7 @@ def new_network(samples: Samples, train: Indices, hidden: int, rng: np.random.Ge
     network = ThaNet(samples.width, hidden)
     with torch.no_grad():
         _draw_weights(network, rng)
+        _favour_fresh_news(network)
         _fit_scalers(network, samples, train)
     return network
 
@@ -32,7 +33,16 @@ def _draw_weights(network: ThaNet, rng: np.random.Generator) -> None:
             if layer.bias is not None:
                 layer.bias.zero_()
     network.interday.input.weight *= _DAY_GAIN
-    network.interday.recency.weight.zero_()
+
+
+def _favour_fresh_news(network: ThaNet) -> None:
+    """Start the inter-day input and output gates at 0.73 for the newest day, 0.38 for the one before, and so down.
+
+    With all days weighed alike, a signal in last night's news is diluted by the lookback, and noise is learned first.
+    """
+    is_opened = torch.tensor([1.0, 0.0, 1.0, 0.0]).repeat_interleave(network.hidden)  # the gates i, f, o and g
+    network.interday.recency.weight.copy_(3 * is_opened[:, None])
+    network.interday.input.bias.copy_(-2 * is_opened)
 
 
 def _fit_scalers(network: ThaNet, samples: Samples, train: Indices) -> None:
