@@ -46,6 +46,14 @@ class Clock:
         last_second = pd.to_datetime(dates).dt.normalize() + timedelta(hours=23, minutes=59, seconds=59)
         return last_second.dt.tz_localize(self.zone, ambiguous=False, nonexistent="shift_forward").dt.tz_convert("UTC")
 
+    @property
+    def first_day(self) -> date:
+        return self._day_at(0)
+
+    def on_or_after(self, day: date) -> date:
+        """The day itself if it is a trading day, else the next one."""
+        return self._day_at(self._days.searchsorted(pd.Timestamp(day)))
+
     def is_trading_day(self, day: date) -> bool:
         return pd.Timestamp(day) in self._days
 
@@ -71,7 +79,7 @@ class Clock:
     def resolve_as_of(self, as_of: date | None, now: datetime) -> date:
         """The day asked for, or else the latest trading day whose cutoff has passed. A later day is refused."""
         passed = self._cutoffs.searchsorted(now, side="right")
-        first, latest = self._day_at(0), self._day_at(passed - 1)
+        first, latest = self.first_day, self._day_at(passed - 1)
         if passed == len(self._days) and (as_of is None or as_of > latest):
             raise UsageError(f"The {self.exchange} calendar ends on {latest}. Upgrade the exchange_calendars package.")
         if as_of is None:

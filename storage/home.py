@@ -19,6 +19,14 @@ class Home:
     def warehouse_file(self) -> Path:
         return self.root / "warehouse.duckdb"
 
+    @property
+    def tracking_uri(self) -> str:
+        return f"sqlite:///{self.folder('mlflow') / 'mlflow.db'}"
+
+    def network_folder(self, run_id: str) -> Path:
+        """The weights that an MLflow run trained. Predictions read this copy, so they don't depend on MLflow."""
+        return self.folder("networks") / run_id
+
     def folder(self, name: str) -> Path:
         """A subfolder such as `raw` or `snapshots`, made on first use."""
         path = self.root / name

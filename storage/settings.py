@@ -135,6 +135,28 @@ class Training(Section):
     """The share of days, before the test days, on which training is stopped and alpha is chosen."""
     test_share: float = Field(0.15, gt=0, lt=1)
     """The share of days, the latest, that is held out to measure the model."""
+    hidden: int = Field(128, gt=0)
+    """The width of THA-Net's recurrent states."""
+    learning_rate: float = Field(1e-3, gt=0)
+    """Adam's step size."""
+    weight_decay: float = Field(1e-5, ge=0)
+    """Adam's weight decay."""
+    batch_size: int = Field(256, gt=0)
+    """Samples in one step."""
+    groups: int = Field(10, ge=2)
+    """The paper's B: the number of cross-review shards, and of difficulty groups."""
+    equal_counts: bool = False
+    """Groups of equal size, instead of the paper's equal ranges of difficulty."""
+    review_epochs: int = Field(3, gt=0)
+    """Passes that each cross-review copy makes over its shard."""
+    epochs_per_group: int = Field(10, gt=0)
+    """Passes over each difficulty group."""
+    max_epochs: int = Field(20, gt=0)
+    """The most passes over all the data, after the groups."""
+    patience: int = Field(3, gt=0)
+    """Training stops after this many of those without a better validation loss."""
+    alphas: tuple[Annotated[float, Field(ge=0, le=1)], ...] = Field((0.25, 0.5, 0.75), min_length=1)
+    """Weights of model complexity against stock complexity. Each is trained, and validation data picks one."""
 
     @model_validator(mode="after")
     def _leave_days_to_train_on(self) -> Self:
@@ -191,7 +213,9 @@ def load_settings(home: Home) -> Settings:
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise UsageError(f"{path} is not valid TOML: {error}.") from error
     except SettingsError as error:
-        raise UsageError(f"A NEWSVANE_ variable can't be read: {error}. Lists and tables are written as JSON.") from error
+        raise UsageError(
+            f"A NEWSVANE_ variable can't be read: {error}. Lists and tables are written as JSON."
+        ) from error
     except ValidationError as error:
         raise UsageError(f"{describe_problems(error)} Check {path} and the NEWSVANE_ variables.") from None
 

@@ -1,0 +1,34 @@
+"""The options that all commands share."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from deployments.environment import prepare_environment
+from storage.home import Home, open_home
+
+HomeOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--home", metavar="DIR", help="The folder that holds all state. Else NEWSVANE_HOME, else ~/.newsvane."
+    ),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+DAY_FORMAT = ["%Y-%m-%d"]
+AsOfOption = Annotated[
+    datetime | None,
+    typer.Option(formats=DAY_FORMAT, metavar="DATE", help="Use only what was known at this day's cutoff."),
+]
+
+
+def chosen_home(context: typer.Context, given: Path | None) -> Path | None:
+    """`--home` may stand before the command or after it."""
+    return given or context.find_root().obj
+
+
+def enter_home(context: typer.Context, given: Path | None) -> Home:
+    home = open_home(chosen_home(context, given))
+    prepare_environment(home)
+    return home

@@ -1,0 +1,85 @@
+"""`newsvane import`."""
+
+from dataclasses import asdict, astuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from deployments.cli.common import HomeOption, JsonOption, enter_home
+from deployments.cli.output import plain, print_json
+from storage.errors import NewsvaneError, UsageError
+from tasks.ingest.files.options import FileOptions
+
+if TYPE_CHECKING:
+    from storage.workspace import Workspace
+    from tasks.ingest.imports import Imported
+
+app = typer.Typer(help="Load files or folders.", no_args_is_help=True, rich_markup_mode=None)
+
+
+@app.command("news", help="Load news: Alpha Vantage replies, or tables as CSV, TSV, JSON, JSON Lines, Parquet or xlsx.")
+@app.command("prices", help="Load daily prices: Alpha Vantage replies, or tables from Yahoo, Stooq, Nasdaq and others.")
+def files(
+    context: typer.Context,
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, or folders of them.")],
+    column: Annotated[
+        list[str] | None, typer.Option(metavar="FIELD=HEADER", help="The header that holds a field. Repeatable.")
+    ] = None,
+    ticker: Annotated[str | None, typer.Option(help="The ticker of rows that name none.")] = None,
+    timezone: Annotated[
+        str | None, typer.Option(help="The zone of times that have none, such as Europe/London.")
+    ] = None,
+    date_order: Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="How to read 03/04/2024.")] = None,
+    decimal: Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark.")] = None,
+    encoding: Annotated[str, typer.Option(help="The text encoding.")] = FileOptions.encoding,
+    sheet: Annotated[str | None, typer.Option(help="The sheet of a workbook.")] = None,
+    raw: Annotated[bool, typer.Option("--raw", help="The prices are not adjusted for splits.")] = False,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    options = FileOptions(_columns(column or []), ticker, timezone, date_order, decimal, encoding, sheet, raw)
+    workspace = _workspace(context, home)
+    from tasks.ingest.imports import import_news, import_prices
+
+    _show((import_news if context.info_name == "news" else import_prices)(workspace, paths, options), as_json)
+
+
+@app.command()
+def stocknet(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="An unpacked copy of the StockNet repository.")],
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Load StockNet's tweets and prices."""
+    workspace = _workspace(context, home)
+    from tasks.ingest.imports import import_stocknet
+
+    _show(import_stocknet(workspace, folder), as_json)
+
+
+def _columns(pairs: list[str]) -> dict[str, str]:
+    if malformed := [pair for pair in pairs if "=" not in pair]:
+        raise UsageError(f'--column takes FIELD=HEADER, such as close="Last Price", not "{malformed[0]}".')
+    return {field.strip().lower(): header for field, _, header in (pair.partition("=") for pair in pairs)}
+
+
+def _workspace(context: typer.Context, given: Path | None) -> "Workspace":
+    from storage.settings import load_settings
+    from storage.workspace import Workspace
+
+    home = enter_home(context, given)
+    return Workspace(home, load_settings(home))
+
+
+def _show(imported: "Imported", as_json: bool) -> None:
+    total = imported.total
+    if as_json:
+        print_json({"read": sum(astuple(total)), **asdict(total), **vars(imported)})
+    else:
+        hint = ['`newsvane sql "FROM quarantine"` gives the reasons.'] * bool(total.quarantined)
+        for line in [*(f"{kind}: {tally}" for kind, tally in imported.tallies.items()), *imported.notes, *hint]:
+            print(plain(line))
+    if imported.refused:
+        raise NewsvaneError("\n".join(f"Not loaded: {refusal}" for refusal in imported.refused))

@@ -1,0 +1,79 @@
+"""`newsvane run FLOW`. Each flow is imported only when it is run, after the environment is ready for Prefect."""
+
+from datetime import datetime
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from deployments.cli.common import AsOfOption, HomeOption, JsonOption, enter_home
+from deployments.cli.output import show_run
+
+app = typer.Typer(help="Run one flow now.", no_args_is_help=True, rich_markup_mode=None)
+
+SIMPLE_FLOWS = {
+    "daily": "Ingest, validate, compute features, predict and backtest. Trains first if there is no champion.",
+    "scrape": "Fetch the bodies of stored articles.",
+    "features": "Compute the text vectors, sentiment series and complexities that are missing.",
+    "backtest": "Trade the predictions for days that their models never saw.",
+}
+
+
+def _simple(
+    context: typer.Context, as_of: AsOfOption = None, home: HomeOption = None, as_json: JsonOption = False
+) -> None:
+    _run(context, as_of, home, as_json)
+
+
+for _name, _help in SIMPLE_FLOWS.items():
+    app.command(_name, help=_help)(_simple)
+
+
+@app.command()
+def ingest(
+    context: typer.Context,
+    plan: Annotated[bool, typer.Option("--plan", help="Show the calls and time needed, and spend none.")] = False,
+    as_of: AsOfOption = None,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Fetch the watchlist's missing news and prices from Alpha Vantage, up to the present."""
+    _run(context, as_of, home, as_json, plan=plan)
+
+
+@app.command()
+def validate(
+    context: typer.Context,
+    accept: Annotated[list[str] | None, typer.Option(metavar="RULE", help="Accept this rule's present faults.")] = None,
+    retry: Annotated[bool, typer.Option("--retry", help="First give the quarantined rows another try.")] = False,
+    as_of: AsOfOption = None,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Judge the last 20 trading days of news and prices."""
+    _run(context, as_of, home, as_json, accept=tuple(accept or ()), retry=retry)
+
+
+@app.command()
+def train_thanet(
+    context: typer.Context,
+    promote: Annotated[bool, typer.Option("--promote", help="Make the new model the champion.")] = False,
+    as_of: AsOfOption = None,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Train THA-Net through the FinCLASS curriculum."""
+    _run(context, as_of, home, as_json, promote=promote)
+
+
+def _run(
+    context: typer.Context, as_of: datetime | None, given: Path | None, as_json: bool, **parameters: object
+) -> None:
+    from storage.settings import load_settings
+
+    home = enter_home(context, given)
+    load_settings(home)  # A wrong setting is reported before the wait for Prefect.
+    name = str(context.info_name).replace("-", "_")
+    flow = getattr(import_module(f"flows.{name}"), name)
+    show_run(lambda: flow(home.root, as_of and as_of.date(), **parameters), as_json)

@@ -1,0 +1,52 @@
+"""The demo: the daily flow on a simulated market, which the real client fetches from a stand-in server."""
+
+import os
+from datetime import date
+from pathlib import Path
+
+import tomlkit
+
+from deployments.simulation.market import MarketSpec, simulate
+from deployments.simulation.server import StandIn
+from storage.clock import Clock
+from storage.errors import UsageError
+from storage.home import Home, open_home
+from tasks.results import RunResult
+
+MARKET = MarketSpec(
+    tickers=12, days=400, last_day=date(2025, 6, 30), articles_per_day=1.5, signal=1, seed=7, splits=2, bad_share=0.005
+)
+HEADER = "# The demo's settings. All the data in this home is simulated.\n"
+
+
+def demo_home(given: Path | None) -> Home:
+    """The folder given, or `demo` within the usual home. Simulated rows must never join real ones."""
+    home = open_home(given or open_home().root / "demo")
+    is_ours = home.settings_file.exists() and home.settings_file.read_bytes().startswith(HEADER.encode())
+    if not is_ours and (home.settings_file.exists() or home.warehouse_file.exists()):
+        raise UsageError(f"{home.root} is in use, and the demo needs a home of its own. Name a new folder with --home.")
+    return home
+
+
+def run_demo(home: Home) -> RunResult:
+    from flows.daily import daily
+
+    market = simulate(MARKET, Clock("XNYS"))
+    settings = {
+        "market": {"tickers": list(market.tickers)},
+        # Once the stand-in is gone, later runs in this home must not ask the real service for these tickers.
+        "alphavantage": {"news": False, "prices": "none"},
+        "features": {"encoder": "sentence-transformers/all-MiniLM-L6-v2", "sentiment": "vendor"},
+    }
+    home.settings_file.write_text(HEADER + tomlkit.dumps(settings), "utf-8")
+    for name in [name for name in os.environ if name.startswith(("NEWSVANE_MARKET", "NEWSVANE_ALPHAVANTAGE"))]:
+        del os.environ[name]
+    with StandIn(market) as server:
+        os.environ.update(
+            ALPHAVANTAGE_API_KEY=server.key,
+            NEWSVANE_ALPHAVANTAGE__BASE_URL=server.url,
+            NEWSVANE_ALPHAVANTAGE__CALLS_PER_MINUTE="1200",
+            NEWSVANE_ALPHAVANTAGE__NEWS="true",
+            NEWSVANE_ALPHAVANTAGE__PRICES="adjusted",
+        )
+        return daily(home.root, MARKET.last_day)

@@ -1,0 +1,29 @@
+"""The `daily` flow."""
+
+from prefect import flow
+
+from flows.run import AsOf, HomeFolder, Run, conduct
+from tasks.backtest.step import run_backtest
+from tasks.features.step import update_features
+from tasks.features.text_models import load_text_models
+from tasks.ingest.alphavantage.fetch import fetch_missing
+from tasks.results import RunResult
+from tasks.training.predictions import predict_through
+from tasks.training.step import ensure_champion
+from tasks.validation.gate import check_gate
+
+
+@flow(name="daily")
+def daily(home: HomeFolder = None, as_of: AsOf = None) -> RunResult:
+    """Ingest, validate, compute features, predict and backtest. It trains first if there is no champion."""
+    return conduct("daily", home, as_of, daily_steps)
+
+
+def daily_steps(run: Run) -> None:
+    models = run.take(load_text_models)
+    fetched = run.take(fetch_missing)
+    run.take(check_gate, run.as_of)
+    run.take(update_features, models, run.as_of)
+    run.take(ensure_champion, models, run.as_of)
+    run.take(predict_through, models, run.as_of, fetched.unfetched)
+    run.take(run_backtest, run.as_of)

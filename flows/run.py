@@ -1,0 +1,89 @@
+"""What every flow does around its steps: open the home, settle the day, wait its turn, and record how it ended."""
+
+import logging
+from collections.abc import Callable
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Concatenate, ParamSpec, TypeVar
+
+from pydantic import Field
+
+from models.errors import ModelError
+from storage.errors import NewsvaneError, UsageError
+from storage.home import open_home
+from storage.locks import waiting_lock
+from storage.news import holds_simulated_news
+from storage.settings import load_settings
+from storage.status import record_run
+from storage.workspace import Workspace
+from tasks.prefect_tasks import StepFailed, as_task
+from tasks.results import RunNotCompleted, RunResult, StepResult
+
+log = logging.getLogger("newsvane")
+
+HomeFolder = Annotated[Path | None, Field(description="The home folder. Empty: NEWSVANE_HOME, else ~/.newsvane.")]
+AsOf = Annotated[date | None, Field(description="Use only what was known at this day's cutoff. Empty: the latest day.")]
+
+Arguments = ParamSpec("Arguments")
+Value = TypeVar("Value")
+
+
+class Run:
+    def __init__(self, workspace: Workspace, as_of: date) -> None:
+        self.workspace = workspace
+        self.as_of = as_of
+        self.steps: list[StepResult] = []
+
+    def take(
+        self,
+        step: Callable[Concatenate[Workspace, Arguments], Value],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Value:
+        """Runs a step as a Prefect task, with the workspace as its first argument."""
+        value = as_task(step)(self.workspace, *args, **kwargs)
+        if isinstance(value, StepResult):
+            self.steps.append(value)
+            log.info("Finished %s.", value.step)
+        return value
+
+
+def conduct(flow: str, home: Path | None, as_of: date | None, steps: Callable[[Run], object]) -> RunResult:
+    """Takes a flow's steps. A run that fails or leaves gaps raises RunNotCompleted, so it is never green."""
+    opened = open_home(home)
+    workspace = Workspace(opened, load_settings(opened))
+    run = Run(workspace, workspace.clock.resolve_as_of(as_of, workspace.now()))
+    if workspace.clock.is_trading_day(run.as_of):
+        lock_file, seconds = opened.folder("locks") / f"{flow}.lock", workspace.settings.compute.queue_seconds
+        with waiting_lock(lock_file, f"the {flow} flow", seconds, "compute.queue_seconds"):
+            _take_steps(flow, run, steps)
+    else:
+        run.steps.append(
+            StepResult(flow, f"{workspace.clock.exchange} is closed on {run.as_of}. There is nothing to do.")
+        )
+    result = _record(flow, run)
+    if result.status != "completed":
+        raise RunNotCompleted(result)
+    return result
+
+
+def _take_steps(flow: str, run: Run, steps: Callable[[Run], object]) -> None:
+    try:
+        steps(run)
+    except UsageError:
+        raise
+    except StepFailed as failed:
+        run.steps.append(failed.result)
+    except (NewsvaneError, ModelError) as error:
+        run.steps.append(StepResult(flow, "Stopped.", failure=str(error)))
+    except Exception as error:
+        run.steps.append(StepResult(flow, "Crashed.", failure=f"{type(error).__name__}: {error}"))
+        _record(flow, run)
+        raise
+
+
+def _record(flow: str, run: Run) -> RunResult:
+    with run.workspace.warehouse.write() as connection:
+        result = RunResult(flow, run.as_of, holds_simulated_news(connection), tuple(run.steps))
+        record_run(connection, flow, run.as_of, run.workspace.now(), result.status, result.message)
+    return result

@@ -1,0 +1,56 @@
+"""What every step is handed: one home with its settings, clock and warehouse."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from storage.clock import Clock
+from storage.errors import UsageError
+from storage.home import Home
+from storage.settings import Settings
+from storage.warehouse import Connection, Warehouse, scalar
+
+
+class Workspace:
+    def __init__(self, home: Home, settings: Settings, now: Callable[[], datetime] = lambda: datetime.now(UTC)) -> None:
+        self.home = home
+        self.settings = settings
+        self.now = now
+        self.clock = Clock(settings.market.exchange)
+        self.warehouse = Warehouse(home, settings.compute.wait_seconds)
+        with self.warehouse.read() as connection:
+            outdated = _calendar_differs(connection, self.clock)
+        if outdated:
+            with self.warehouse.write() as connection:
+                _store_calendar(connection, self.clock)
+
+
+def _calendar_differs(connection: Connection, clock: Clock) -> bool:
+    exchange = scalar(connection, "SELECT exchange FROM home")
+    if exchange != clock.exchange and scalar(connection, "SELECT count(*) FROM loads"):
+        raise UsageError(
+            f"This home holds data on the {exchange} calendar, but market.exchange is {clock.exchange}. "
+            "Set it back, or use another --home."
+        )
+    connection.register("schedule", clock.schedule())
+    new_days = scalar(connection, "SELECT count(*) FROM schedule ANTI JOIN trading_days USING (cutoff, closes_at)")
+    lost_days = scalar(connection, "SELECT count(*) FROM trading_days ANTI JOIN schedule USING (cutoff, closes_at)")
+    return bool(exchange != clock.exchange or new_days or lost_days)
+
+
+def _store_calendar(connection: Connection, clock: Clock) -> None:
+    """A newer calendar may know of a closure, whose news then belongs to the next day."""
+    connection.register("schedule", clock.schedule())
+    connection.execute("UPDATE home SET exchange = ?", [clock.exchange])
+    connection.execute("""
+        DELETE FROM trading_days;
+        INSERT INTO trading_days SELECT day, row_number() OVER (ORDER BY day), cutoff, closes_at FROM schedule;
+
+        CREATE TEMP TABLE moved AS
+        SELECT m.article_id, m.ticker, m.day AS old_day, d.day
+        FROM stored_mentions m ASOF JOIN trading_days d ON m.known_at < d.cutoff
+        WHERE m.day <> d.day;
+
+        INSERT INTO stale_features SELECT ticker, min(least(old_day, day)) FROM moved GROUP BY ticker;
+        UPDATE stored_mentions m SET day = moved.day FROM moved
+        WHERE m.article_id = moved.article_id AND m.ticker = moved.ticker;
+    """)

@@ -1,0 +1,114 @@
+"""The panel: every sample (a ticker on a day) with the texts and bars that were known at that day's cutoff.
+
+Daily features, training snapshots and predictions are all cut from it, so they can't disagree about the past.
+A sample for day D reads the texts of the `lookback_days` trading days up to and including D, whose texts all came
+before D's cutoff, and the bars of as many days before D.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
+
+from models.evaluation.volatility import HISTORY_DAYS, har_features
+from storage.features import covered_tickers, read_texts
+from storage.prices import read_bars
+from storage.workspace import Workspace
+
+OHLC = ["open", "high", "low", "close"]
+PRICE_DECIMALS = 5  # Vendors' adjustment factors are noisy beyond this, which would turn equal prices into patterns.
+
+
+@dataclass(frozen=True)
+class Panel:
+    texts: pd.DataFrame
+    """ticker, day, minute, text_hash, vendor_sentiment and articles, by ticker, day and time."""
+    day_offsets: np.ndarray
+    """(days + 1,): where each of the tickers' days starts in `texts`. No day is empty."""
+    samples: pd.DataFrame
+    """ticker, day and outcome: the open-to-close return, or NaN where it is unknown or the bars are unsound."""
+    windows: np.ndarray
+    """(samples, lookback): each sample's days, oldest first, as indices into `day_offsets`; -1 for a day with no text."""
+    prices: np.ndarray
+    """(samples, lookback, 4): adjusted OHLC relative to the window's highest price; NaN for a day with no bar."""
+    har: np.ndarray
+    """(samples, 7): the inputs of the volatility baseline."""
+
+    @property
+    def text_gaps(self) -> np.ndarray:
+        """Minutes since the previous text of the same day."""
+        gaps = self.texts.minute.diff().to_numpy(np.float32, copy=True)
+        gaps[self.day_offsets[:-1]] = 0
+        return np.asarray(gaps)
+
+
+def universe(workspace: Workspace, as_of: date) -> list[str]:
+    """The watchlist's tickers on the home's exchange or, with no watchlist, all that have both news and prices."""
+    if workspace.settings.market.tickers:
+        return sorted(entry.ticker for entry in workspace.settings.market.traded)
+    with workspace.warehouse.read() as connection:
+        return covered_tickers(connection, as_of)
+
+
+def build_panel(workspace: Workspace, since: Mapping[str, date], as_of: date) -> Panel:
+    """The samples of each ticker from its trading day in `since` to `as_of`, as known at the cutoff of `as_of`."""
+    clock, features = workspace.clock, workspace.settings.features
+    lookback = features.lookback_days
+    with workspace.warehouse.read() as connection:
+        text_since = {ticker: clock.shift(day, 1 - lookback) for ticker, day in since.items()}
+        texts = read_texts(connection, text_since, as_of, features.texts_per_day)
+        first_day = clock.shift(texts.day.min().date() if len(texts) else as_of, -HISTORY_DAYS - lookback)
+        bars = read_bars(connection, list(since), first_day, as_of)
+    grid = _Grid(pd.Index(sorted(since), dtype="str"), pd.DatetimeIndex(clock.between(first_day, as_of)), lookback)
+
+    day_starts = np.flatnonzero(~texts.duplicated(["ticker", "day"]))
+    windows = grid.windows(grid.spread(texts.iloc[day_starts], np.arange(len(day_starts)), -1), ending=0, fill=-1)
+    prices = np.stack([grid.windows(grid.spread(bars, bars[name] * bars.factor), ending=-1) for name in OHLC], axis=-1)
+    is_wanted = grid.days.to_numpy() >= pd.to_datetime([since[ticker] for ticker in grid.tickers]).to_numpy()[:, None]
+    cells = np.nonzero(is_wanted & (windows >= 0).any(axis=-1) & np.isfinite(prices[..., 0]).any(axis=-1))
+
+    har = har_features(grid.spread(bars, np.log(bars.high / bars.low)), grid.spread(bars, bars.close_to_close))
+    samples = {"ticker": grid.tickers[cells[0]], "day": grid.days[cells[1]], "outcome": _outcomes(grid, bars)[cells]}
+    return Panel(
+        texts=texts,
+        day_offsets=np.append(day_starts, len(texts)),
+        samples=pd.DataFrame(samples),
+        windows=windows[cells].astype(np.int32),
+        prices=_relative(prices[cells]),
+        har=har[cells],
+    )
+
+
+@dataclass(frozen=True)
+class _Grid:
+    """Tickers by consecutive trading days."""
+
+    tickers: pd.Index
+    days: pd.DatetimeIndex
+    lookback: int
+
+    def spread(self, rows: pd.DataFrame, values: object, fill: float = np.nan) -> np.ndarray:
+        cells = np.full((len(self.tickers), len(self.days)), fill)
+        cells[self.tickers.get_indexer(rows.ticker), self.days.get_indexer(rows.day)] = values
+        return cells
+
+    def windows(self, cells: np.ndarray, ending: int, fill: float = np.nan) -> np.ndarray:
+        """(tickers, days, lookback): the cells up to each day (`ending` 0) or up to the day before it (-1)."""
+        padded = np.pad(cells, ((0, 0), (self.lookback - 1 - ending, 0)), constant_values=fill)
+        return sliding_window_view(padded, self.lookback, axis=1)[:, : len(self.days)]
+
+
+def _outcomes(grid: _Grid, bars: pd.DataFrame) -> np.ndarray:
+    """A missing bar or a suspected split, on the day or in its window, leaves no label. Nor does a day of no trade."""
+    is_sound = grid.spread(bars, ~bars.suspected_split, fill=0) > 0
+    was_traded = (bars.volume != 0) | (bars.high > bars.low)
+    outcomes = grid.spread(bars, bars.open_to_close.where(was_traded))
+    return np.where(is_sound & grid.windows(is_sound, ending=-1, fill=0).all(axis=-1), outcomes, np.nan)
+
+
+def _relative(prices: np.ndarray) -> np.ndarray:
+    relative: np.ndarray = np.round(prices / np.nanmax(prices, axis=(1, 2), keepdims=True), PRICE_DECIMALS)
+    return relative

@@ -1,0 +1,154 @@
+"""The encoder and the sentiment model. Each distinct text goes through each of them once, ever."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from models.errors import ModelError
+from models.text.checkpoint import Checkpoint, resolve_checkpoint
+from models.text.intents import vendor_intents
+from storage.errors import NewsvaneError
+from storage.features import read_outputs, store_outputs, unprocessed_texts
+from storage.workspace import Workspace
+from tasks.progress import progress_bar
+
+if TYPE_CHECKING:
+    import torch
+
+log = logging.getLogger("newsvane")
+
+TextFunction = Callable[[Sequence[str]], np.ndarray]
+
+VENDOR = "vendor"
+TEXTS_PER_SAVE = 2048  # A killed run loses at most this many.
+OTHER_VALUES = {
+    "encoder": 'any hub id or folder, such as "sentence-transformers/all-MiniLM-L6-v2"',
+    "sentiment": '"vendor" for Alpha Vantage\'s own scores, or any hub id or folder, such as '
+    '"distilbert/distilbert-base-uncased-finetuned-sst-2-english"',
+}
+
+
+class TextModels:
+    """Both checkpoints are found at once. Their weights load on first use."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._settings = workspace.settings.features
+        self.encoder = self._resolve("encoder")
+        self._sentiment = None if self._settings.sentiment == VENDOR else self._resolve("sentiment")
+        self.encoded = 0
+        self.scored = 0
+
+    @property
+    def sentiment_revision(self) -> str:
+        if self._sentiment is None:
+            return VENDOR
+        labels = json.dumps(self._settings.sentiment_labels, sort_keys=True)
+        return f"{self._sentiment.revision}-{hashlib.sha256(labels.encode()).hexdigest()[:8]}"
+
+    @cached_property
+    def device(self) -> "torch.device":
+        from models.device import choose_device
+
+        device = choose_device(self._workspace.settings.compute.device)
+        log.info("Computing on the %s.", "GPU" if device.type == "cuda" else "CPU")
+        return device
+
+    def check(self) -> None:
+        """Loads both models and proves that they work. Call it before any long work."""
+        self._encode(["Shares rose."])
+        if self._sentiment:
+            self._score(["Shares rose."])
+
+    def encode_missing(self, texts: pd.DataFrame) -> None:
+        self.encoded += self._process_missing(self._vector_key, texts, lambda chunk: self._encode(chunk), "Encoding")
+
+    def vectors(self, texts: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct texts' float16 vectors, and each text's row among them."""
+        self.encode_missing(texts)
+        return self._read(self._vector_key, texts, np.float16)
+
+    def intents(self, texts: pd.DataFrame) -> np.ndarray:
+        """(texts, 3): bearish, neutral and bullish."""
+        if self._sentiment is None:
+            return _vendor_intents(texts)
+        key = f"sentiment/{self.sentiment_revision}"
+        self.scored += self._process_missing(key, texts, lambda chunk: self._score(chunk), "Scoring sentiment")
+        intents, rows = self._read(key, texts, np.float32)
+        return intents[rows].reshape(-1, 3)
+
+    @property
+    def _vector_key(self) -> str:
+        return f"vector/{self.encoder.revision}"
+
+    @cached_property
+    def _encode(self) -> TextFunction:
+        from models.text.encoder import Encoder
+
+        device = self.device
+        with self._naming("encoder"):
+            return Encoder(self.encoder, device).encode
+
+    @cached_property
+    def _score(self) -> TextFunction:
+        from models.text.sentiment import SentimentModel
+
+        assert self._sentiment
+        device = self.device
+        with self._naming("sentiment"):
+            return SentimentModel(self._sentiment, device, self._settings.sentiment_labels).score
+
+    def _resolve(self, setting: str) -> Checkpoint:
+        with self._naming(setting):
+            return resolve_checkpoint(getattr(self._settings, setting))
+
+    @contextmanager
+    def _naming(self, setting: str) -> Iterator[None]:
+        try:
+            yield
+        except ModelError as error:
+            raise NewsvaneError(
+                f"{error} The setting is features.{setting}; it takes {OTHER_VALUES[setting]}."
+            ) from error
+
+    def _process_missing(self, key: str, texts: pd.DataFrame, function: TextFunction, what: str) -> int:
+        warehouse = self._workspace.warehouse
+        with warehouse.read() as connection:
+            missing = unprocessed_texts(connection, key, np.unique(texts.text_hash))
+        with progress_bar() as report:
+            for start in range(0, len(missing), TEXTS_PER_SAVE):
+                report(what, start, len(missing))
+                chunk = missing.slice(start, TEXTS_PER_SAVE)
+                outputs = function(chunk["text"].to_pylist())
+                with warehouse.write() as connection:
+                    store_outputs(connection, key, chunk["text_hash"], outputs)
+        return len(missing)
+
+    def _read(self, key: str, texts: pd.DataFrame, dtype: type) -> tuple[np.ndarray, np.ndarray]:
+        hashes, rows = np.unique(texts.text_hash, return_inverse=True)
+        with self._workspace.warehouse.read() as connection:
+            return read_outputs(connection, key, hashes, dtype), rows.astype(np.int32)
+
+
+def load_text_models(workspace: Workspace) -> TextModels:
+    models = TextModels(workspace)
+    models.check()
+    return models
+
+
+def _vendor_intents(texts: pd.DataFrame) -> np.ndarray:
+    if len(unscored := texts[texts.vendor_sentiment.isna()]):
+        first = unscored.iloc[0]
+        raise NewsvaneError(
+            f'features.sentiment is "vendor", but {len(unscored):,} texts have no vendor score (the first is on '
+            f"{first.ticker}, {first.day:%Y-%m-%d}). Set it to a sentiment model's hub id or folder, such as "
+            '"ProsusAI/finbert".'
+        )
+    return vendor_intents(texts.vendor_sentiment.to_numpy())

@@ -1,0 +1,126 @@
+"""Importing users' files. Each file loads whole or not at all, and a refused file doesn't stop the others."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from storage.errors import NewsvaneError
+from storage.loads import Tally
+from storage.prices import contested_series
+from storage.rows import Prices
+from storage.tickers import normalise_ticker
+from storage.workspace import Workspace
+from tasks.ingest.files import stocknet
+from tasks.ingest.files.news import read_news
+from tasks.ingest.files.options import FileOptions
+from tasks.ingest.files.paths import find_files
+from tasks.ingest.files.prices import read_prices
+from tasks.ingest.loading import labelled_news, labelled_prices, load_news, load_prices
+from tasks.progress import tracked
+
+# Small files are checked and merged together, because each check and each transaction has a fixed cost.
+ARTICLES_PER_LOAD = 100_000
+BARS_PER_LOAD = 500_000
+
+
+@dataclass
+class Imported:
+    """Tallies by kind of row, with a sentence for each file that was refused."""
+
+    tallies: dict[str, Tally] = field(default_factory=dict)
+    refused: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def total(self) -> Tally:
+        return sum(self.tallies.values(), Tally())
+
+    def count(self, kind: str, tally: Tally) -> None:
+        self.tallies[kind] = self.tallies.get(kind, Tally()) + tally
+
+    def count_prices(self, bars: Tally, actions: Tally, notes: list[str]) -> None:
+        self.count("bars", bars)
+        if actions != Tally():
+            self.count("actions", actions)
+        self.notes += notes
+
+
+def import_news(workspace: Workspace, paths: Sequence[Path], options: FileOptions) -> Imported:
+    imported = Imported()
+    _import_news(workspace, find_files(paths), partial(read_news, options=options, clock=workspace.clock), imported)
+    return imported
+
+
+def import_prices(workspace: Workspace, paths: Sequence[Path], options: FileOptions) -> Imported:
+    imported = Imported()
+    _import_prices(workspace, find_files(paths), options, imported)
+    return imported
+
+
+def import_stocknet(workspace: Workspace, root: Path) -> Imported:
+    imported = Imported()
+    folders, price_files = stocknet.tweet_folders(root), stocknet.price_files(root)
+    _import_news(workspace, folders, lambda folder: [stocknet.read_tweets(folder)], imported)
+    _import_prices(workspace, price_files, FileOptions(), imported)
+    return imported
+
+
+def _import_news(
+    workspace: Workspace, paths: Sequence[Path], read: Callable[[Path], Iterable[pa.Table]], imported: Imported
+) -> None:
+    waiting: list[pa.Table] = []
+    for path in tracked(paths, "Reading news"):
+        try:
+            chunks = map(partial(labelled_news, origin=str(path.absolute())), read(path))
+            if len(head := list(islice(chunks, 2))) == 2:
+                imported.count("news", load_news(workspace, chain(head, chunks)))
+            else:
+                waiting += head
+        except NewsvaneError as error:
+            imported.refused.append(f"{path}: {error}")
+        if waiting and (sum(map(len, waiting)) >= ARTICLES_PER_LOAD or path == paths[-1]):
+            imported.count("news", load_news(workspace, [pa.concat_tables(waiting)]))
+            waiting = []
+
+
+def _import_prices(workspace: Workspace, paths: Sequence[Path], options: FileOptions, imported: Imported) -> None:
+    waiting: list[Prices] = []
+    seen: set[tuple[str, str]] = set()
+    for path in tracked(paths, "Reading prices"):
+        try:
+            prices = labelled_prices(read_prices(path, options), str(path.absolute()), workspace.now())
+        except NewsvaneError as error:
+            imported.refused.append(f"{path}: {error}")
+            continue
+        # A second file on the same ticker revises the first, so it goes in a later load.
+        if seen & _subjects(prices) or sum(len(earlier.bars) for earlier in waiting) >= BARS_PER_LOAD:
+            imported.count_prices(*load_prices(workspace, waiting))
+            waiting, seen = [], set()
+        waiting.append(prices)
+        seen |= _subjects(prices)
+    if waiting:
+        imported.count_prices(*load_prices(workspace, waiting))
+        imported.notes += _notes_on_sources(workspace)
+
+
+def _subjects(prices: Prices) -> set[tuple[str, str]]:
+    tables = {"bars": prices.bars, "actions": prices.actions}
+    return {
+        (kind, normalise_ticker(ticker))
+        for kind, table in tables.items()
+        for ticker in pc.unique(table["ticker"]).drop_null().to_pylist()
+    }
+
+
+def _notes_on_sources(workspace: Workspace) -> list[str]:
+    with workspace.warehouse.read() as connection:
+        contested = contested_series(connection)
+    note = (
+        "{ticker} has bars from several sources, which are never spliced. In use: {source}, {first_day} to {last_day}."
+    )
+    return [note.format_map(series) for series in contested]

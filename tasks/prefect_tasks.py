@@ -1,0 +1,47 @@
+"""The thin Prefect task around each step."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+from prefect import task
+from prefect.artifacts import create_table_artifact
+from prefect.cache_policies import NO_CACHE
+
+from storage.errors import NewsvaneError
+from tasks.results import StepResult, cell_text
+
+Arguments = ParamSpec("Arguments")
+Value = TypeVar("Value")
+
+
+class StepFailed(NewsvaneError):
+    """Raised inside the task, so that Prefect shows which step it was."""
+
+    def __init__(self, result: StepResult) -> None:
+        super().__init__(result.failure)
+        self.result = result
+
+
+def as_task(step: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
+    """Never cached or persisted: the warehouse, not Prefect, knows what is already done."""
+
+    @wraps(step)
+    def published(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Value:
+        value = step(*args, **kwargs)
+        if isinstance(value, StepResult):
+            _publish(value)
+            if value.failure:
+                raise StepFailed(value)
+        return value
+
+    return task(published, name=step.__name__.replace("_", "-"), cache_policy=NO_CACHE, persist_result=False)
+
+
+def _publish(result: StepResult) -> None:
+    """As tables of strings: Prefect would render Markdown in a headline, and refuses dates and numpy numbers."""
+    lines = [result.summary, *result.notes, *result.gaps, *filter(None, [result.failure])]
+    create_table_artifact([{result.step: line} for line in lines], key=f"{result.step}-summary")
+    for table in result.tables:
+        rows = [{name: cell_text(value) for name, value in row.items()} for row in table.rows]
+        create_table_artifact(rows, key=f"{result.step}-table", description=table.title)

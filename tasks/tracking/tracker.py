@@ -1,0 +1,89 @@
+"""MLflow's tracking store and model registry, both in the home folder."""
+
+import logging
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import mlflow
+from filelock import FileLock
+from mlflow.entities import Metric, Param
+from mlflow.tracking import MlflowClient
+
+from storage.home import Home
+
+MODEL_NAME = "thanet"
+MODEL_SCRIPT = Path(__file__).with_name("pyfunc_model.py")
+
+
+class Run:
+    def __init__(self, client: MlflowClient, run_id: str) -> None:
+        self._client = client
+        self.id = run_id
+
+    def log_params(self, params: Mapping[str, object]) -> None:
+        self._client.log_batch(self.id, params=[Param(name, str(value)) for name, value in params.items()])
+
+    def log_metrics(self, metrics: Mapping[str, float]) -> None:
+        self._client.log_batch(self.id, [_metric(name, value, 0) for name, value in metrics.items()])
+
+    def log_curve(self, name: str, values: Sequence[float]) -> None:
+        self._client.log_batch(self.id, [_metric(name, value, step) for step, value in enumerate(values)])
+
+    def log_json(self, name: str, content: Any) -> None:
+        self._client.log_dict(self.id, content, name)
+
+    def register_thanet(self, folder: Path) -> int:
+        """Logs the network in `folder` as a pyfunc model, and returns its version in the registry."""
+        logged = mlflow.pyfunc.log_model(
+            name=MODEL_NAME,
+            python_model=str(MODEL_SCRIPT),
+            artifacts={"folder": str(folder)},
+            model_config={"kind": MODEL_NAME},
+            pip_requirements=[f"newsvane=={version('newsvane')}"],
+        )
+        if not self._client.search_registered_models(f"name = '{MODEL_NAME}'"):
+            self._client.create_registered_model(MODEL_NAME)
+        registered = self._client.create_model_version(MODEL_NAME, logged.model_uri, self.id, model_id=logged.model_id)
+        return int(registered.version)
+
+
+class Tracker:
+    def __init__(self, home: Home) -> None:
+        self._artifacts = home.folder("mlflow") / "artifacts"
+        logging.getLogger("mlflow").setLevel(logging.WARNING)
+        mlflow.set_tracking_uri(home.tracking_uri)
+        mlflow.set_registry_uri(home.tracking_uri)
+        # The first client builds MLflow's tables, which two processes must not do at once.
+        with FileLock(home.folder("locks") / "mlflow.lock"):
+            self._client = MlflowClient()
+
+    @contextmanager
+    def run(self, experiment: str, name: str, started_at: datetime, simulated: bool) -> Iterator[Run]:
+        created = self._client.create_run(
+            self._experiment_id(experiment),
+            start_time=int(started_at.timestamp() * 1000),
+            tags={"data": "simulated" if simulated else "real", "newsvane_version": version("newsvane")},
+            run_name=f"{name} (simulated)" if simulated else name,
+        )
+        with mlflow.start_run(created.info.run_id):
+            yield Run(self._client, created.info.run_id)
+
+    def set_alias(self, alias: str, model_version: int) -> None:
+        self._client.set_registered_model_alias(MODEL_NAME, alias, str(model_version))
+
+    def _experiment_id(self, name: str) -> str:
+        experiment = self._client.get_experiment_by_name(name)
+        if experiment is None:
+            return self._client.create_experiment(name, (self._artifacts / name).as_uri())
+        if experiment.lifecycle_stage == "deleted":  # MLflow keeps the name of an experiment deleted in its UI.
+            self._client.restore_experiment(experiment.experiment_id)
+        return str(experiment.experiment_id)
+
+
+def _metric(name: str, value: float, step: int) -> Metric:
+    return Metric(name, float(value), int(time.time() * 1000), step)
