@@ -1,5 +1,7 @@
 """Runs any Hugging Face encoder over many texts, in the fastest number format that the device has."""
 
+import ctypes
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -60,6 +62,7 @@ class Inference:
         with _workers(most=len(batches) if self._device.type == "cpu" else 1) as workers:
             for batch, rows in zip(batches, workers.map(self._forward, batches), strict=True):
                 results[batch.rows] = rows
+        _release_freed_memory()
         return results
 
     def _batches(self, texts: Sequence[str]) -> list[Batch]:
@@ -83,3 +86,9 @@ def _workers(most: int) -> Iterator[ThreadPoolExecutor]:
             yield workers
     finally:
         torch.set_num_threads(threads)  # The workers' setting would otherwise be every later thread's default.
+
+
+def _release_freed_memory() -> None:
+    """oneDNN keeps a small kernel per batch shape, and each pins about 1 MB of freed heap unless glibc is told."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

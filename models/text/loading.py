@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import torch
 from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
@@ -16,7 +16,7 @@ from models.text.checkpoint import Checkpoint
 def loading(checkpoint: Checkpoint) -> Iterator[None]:
     """Silences transformers' bars and reports, and turns whatever goes wrong inside into one sentence."""
     verbosity = logging.get_verbosity()
-    logging.set_verbosity(logging.CRITICAL)
+    logging.set_verbosity(logging.log_levels["critical"])
     hook = logging.set_tqdm_hook(lambda bar, args, options: bar(*args, **{**options, "disable": True}))
     try:
         yield
@@ -30,7 +30,6 @@ def loading(checkpoint: Checkpoint) -> Iterator[None]:
 
 def load_model(checkpoint: Checkpoint, auto_class: Any, dtype: torch.dtype, unused: tuple[str, ...]) -> PreTrainedModel:
     """transformers fills absent weights with random ones; here only those under the `unused` prefixes may be."""
-    model: PreTrainedModel
     model, report = auto_class.from_pretrained(
         checkpoint.folder,
         config=_load_config(checkpoint),
@@ -43,7 +42,7 @@ def load_model(checkpoint: Checkpoint, auto_class: Any, dtype: torch.dtype, unus
         raise ValueError(f"the shape of {misfits[0]} disagrees with its config.json")
     if missing := sorted(key for key in report["missing_keys"] if not key.startswith(unused)):
         raise ValueError(f"it lacks {len(missing)} of the weights of a {type(model).__name__}, such as {missing[0]}")
-    return model
+    return cast(PreTrainedModel, model)
 
 
 def load_tokenizer(checkpoint: Checkpoint, config: PreTrainedConfig) -> PreTrainedTokenizerBase:
