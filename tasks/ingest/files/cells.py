@@ -39,15 +39,12 @@ class Cells:
 
 
 def chunked(items: Iterable[T]) -> Iterator[list[T]]:
-    """Always at least one chunk, so that a file with no rows still has its header checked."""
     remaining = iter(items)
-    yield list(islice(remaining, CHUNK_ROWS))
-    yield from iter(lambda: list(islice(remaining, CHUNK_ROWS)), [])
+    return iter(lambda: list(islice(remaining, CHUNK_ROWS)), [])
 
 
 def to_table(frame: pd.DataFrame, schema: pa.Schema) -> pa.Table:
-    """A frame indexed by row. The schema's columns that it lacks are null."""
-    frame = frame.assign(row=frame.index)
+    """The schema's columns that the frame lacks are null."""
     columns = [pa.array(frame[f.name], f.type) if f.name in frame else pa.nulls(len(frame), f.type) for f in schema]
     return pa.table(columns, schema=schema)
 

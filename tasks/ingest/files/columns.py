@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
@@ -30,8 +31,11 @@ class Vocabulary:
 
     def recognises(self, header: Sequence[str]) -> int:
         """How many different names in a row could be headers."""
-        known = {*" ".join(self.usual.values()).split(), *map(plain, self.chosen.values())}
-        return len(known & set(map(plain, header)) - {""})
+        return len(self._known.intersection(map(plain, header)))
+
+    @cached_property
+    def _known(self) -> set[str]:
+        return {*" ".join(self.usual.values()).split(), *map(plain, self.chosen.values())} - {""}
 
     def read(self, cells: Cells) -> pd.DataFrame:
         """The text of each field that the file has, and `unreadable`, indexed by row."""

@@ -93,7 +93,7 @@ def _checked(row: Row, width: int, delimiter: str) -> Row:
     if row.fault or (len(row.values) >= width and not "".join(row.values[width:]).strip()):
         return row
     line = quoted(delimiter.join(row.values))
-    return Row(row.number, row.values, f"the header has {width} cells, but this row has {len(row.values)}: {line}")
+    return Row(row.number, [], f"the header has {width} cells, but this row has {len(row.values)}: {line}")
 
 
 def _only_sheet(sheets: dict[str, tuple[Any, Any]], vocabulary: Vocabulary) -> str:
@@ -129,9 +129,10 @@ def _split_header(rows: Iterator[Row], vocabulary: Vocabulary) -> tuple[list[str
     top = list(islice(rows, HEADER_WITHIN))
     names = [row.names() for row in top]
     scores = list(map(vocabulary.recognises, names))
-    if not any(scores):  # The text isn't quoted: it could be a notice from Alpha Vantage that holds the key.
-        hint = f"None of its first {HEADER_WITHIN} rows is a known header. Name the columns with --column FIELD=HEADER."
-        raise NewsvaneError(hint if top else "It is empty.")
+    if not any(scores):
+        raise NewsvaneError(
+            f"None of its first {HEADER_WITHIN} rows is a known header. Name the columns with --column FIELD=HEADER."
+        )
     at = scores.index(max(scores))
     for last in range(max(at + 1, 2), min(at + 3, len(top))):
         if names[last] and plain(names[last][0]) in ("date", "datetime") and not any(names[last][1:]):
@@ -148,7 +149,13 @@ def _yfinance_header(fields: list[str], tickers: list[str]) -> list[str]:
 
 
 def _cells(header: list[str], rows: Iterable[Row]) -> Iterator[Cells]:
+    names = set(header)
     for chunk in chunked(rows):
+        for row in (row for row in chunk if row.values and row.values[0] in names):
+            if set(row.values) == names and row.names() != header:
+                raise NewsvaneError(
+                    f"Row {row.number} starts a table with its columns in another order. Split the file."
+                )
         # The header goes along so that a column which no row reaches still exists.
         columns = islice(zip_longest(header, *(row.values for row in chunk)), len(header))
         yield Cells(header, [c[1:] for c in columns], [row.number for row in chunk], [row.fault for row in chunk])

@@ -63,10 +63,9 @@ def _feed_rows(records: list[Record], clock: Clock) -> pa.Table:
 
 def _frames(file: DataFile) -> Iterator[pd.DataFrame]:
     for cells in file.cells():
-        if cells.header or cells.rows:
-            file.vocabulary.require(cells.header, "published_at", "title")
-            frame = file.vocabulary.read(cells)
-            yield frame.assign(published_at=_with_time(frame["published_at"], frame.get("time")))
+        file.vocabulary.require(cells.header, "published_at", "title")
+        frame = file.vocabulary.read(cells)
+        yield frame.assign(published_at=_with_time(frame["published_at"], frame.get("time")))
 
 
 def _with_time(days: pd.Series, times: pd.Series | None) -> pd.Series:
@@ -132,6 +131,7 @@ def _articles(frame: pd.DataFrame, moments: pd.Series, file: DataFile) -> pa.Tab
     failed = frame["published_at"].notna() & moments.isna()
     by_id = "id:" + frame["source"] + ":" + frame["id"]
     rows = frame.assign(
+        row=frame.index,
         unreadable=note_unreadable(frame, "published_at", failed, "a date or time"),
         key=frame["url"].where(frame["url"].str.contains(ADDRESS), by_id),
         stamp=frame["published_at"],

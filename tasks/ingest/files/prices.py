@@ -1,7 +1,7 @@
 """A file of daily bars, splits or dividends as typed rows."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date, datetime, time
 from pathlib import Path
@@ -28,10 +28,10 @@ HEADERS = {
     "open": "open openprice otwarcie eröffnung 开盘",
     "high": "high highprice najwyzszy hoch 最高",
     "low": "low lowprice najnizszy tief 最低",
-    "close": "close closelast closeprice closingprice last zamkniecie schluss schlusskurs 收盘",
+    "close": "close closelast closeprice closingprice last price zamkniecie schluss schlusskurs 收盘",
     "adj_close": "adjclose adjustedclose",
     "volume": "volume vol wolumen volumen 成交量",
-    "split": "splitcoefficient splitfactor stocksplits",
+    "split": "splitcoefficient stocksplits",
     "dividend": "dividendamount dividends dividend",
 }
 # Alpha Vantage's own lists. Beside bars, "amount" would be turnover.
@@ -46,22 +46,18 @@ def read_prices(path: Path, options: FileOptions) -> Prices:
         file = DataFile(path, options, Vocabulary(HEADERS, options.columns))
         if isinstance(file.json, dict) and is_price_reply(file.json):
             return parse_prices(file.json, options.ticker)
-        frames, header = [], list[str]()
-        for cells in filter(lambda cells: cells.header or cells.rows, file.cells()):
-            header = list(cells.header)
+        frames: list[pd.DataFrame] = []
+        for cells in file.cells():
             frames += _frames(cells, file.vocabulary)
-        if not frames:
-            return Prices()
-        return _prices(pd.concat(frames), _source(header, path), file)
+            source = _source(cells.header, path)
+        return _prices(pd.concat(frames), source, file) if frames else Prices()
 
 
 def _frames(cells: Cells, vocabulary: Vocabulary) -> Iterator[pd.DataFrame]:
-    if kind := next(
-        (kind for kind, names in ACTION_LISTS.items() if set(names) <= set(map(plain, cells.header))), None
-    ):
-        day, value = ACTION_LISTS[kind]
-        yield Vocabulary({"day": day, kind: value, "ticker": HEADERS["ticker"]}, {}).read(cells)
-        return
+    for kind, (day, value) in ACTION_LISTS.items():
+        if {day, value} <= set(map(plain, cells.header)):
+            yield Vocabulary({"day": day, kind: value, "ticker": HEADERS["ticker"]}, {}).read(cells)
+            return
     parts = _by_ticker(cells, vocabulary)
     for ticker, part in parts.items():
         vocabulary.require(part.header, "day", "close")
@@ -73,22 +69,22 @@ def _frames(cells: Cells, vocabulary: Vocabulary) -> Iterator[pd.DataFrame]:
 
 def _by_ticker(cells: Cells, vocabulary: Vocabulary) -> dict[str | None, Cells]:
     """yfinance puts tickers side by side, which makes a table for each. Any other file is one table."""
-    matches = map(HEADER_PAIR.fullmatch, cells.header)
-    pairs = [(m[1], m[2]) if m else (name, "") for name, m in zip(cells.header, matches, strict=True)]
-    fields, tickers = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-    if vocabulary.recognises(tickers) > vocabulary.recognises(fields):
-        pairs = [(second, first) if second else (first, "") for first, second in pairs]
+    pairs = {at: (m[1], m[2]) for at, m in enumerate(map(HEADER_PAIR.fullmatch, cells.header)) if m}
+    firsts, seconds = ([pair[side] for pair in pairs.values()] for side in (0, 1))
+    if vocabulary.recognises(seconds) > vocabulary.recognises(firsts):
+        pairs = {at: (second, first) if second else (first, "") for at, (first, second) in pairs.items()}
+    columns = [(*pairs.get(at, (name, "")), cells.columns[at]) for at, name in enumerate(cells.header)]
     parts: dict[str | None, Cells] = {}
-    for ticker in dict.fromkeys(owner for _, owner in pairs if owner):
-        own = [at for at, (_, owner) in enumerate(pairs) if owner in (ticker, "")]
-        parts[ticker] = replace(cells, header=[pairs[at][0] for at in own], columns=[cells.columns[at] for at in own])
+    for ticker in dict.fromkeys(owner for _, owner in pairs.values() if owner):
+        header, _, own = zip(*(column for column in columns if column[1] in (ticker, "")), strict=True)
+        parts[ticker] = replace(cells, header=header, columns=own)
     return parts or {None: cells}
 
 
-def _source(header: list[str], path: Path) -> str:
+def _source(header: Sequence[str], path: Path) -> str:
     names = set(map(plain, header))
     bars = {"timestamp", "open", "high", "low", "close", "volume"} <= names
-    if names & {"splitcoefficient", "effectivedate", "exdividenddate"} or any(name == "4. close" for name in header):
+    if names & {"splitcoefficient", "effectivedate", "exdividenddate"} or "4. close" in header:
         return "alphavantage"
     if names & {"adjclose", "stocksplits"} or any(map(HEADER_PAIR.fullmatch, header)):
         return "yahoo"
@@ -103,12 +99,15 @@ def _prices(text: pd.DataFrame, source: str, file: DataFile) -> Prices:
     raw = file.options.raw or source == "alphavantage"
     # Adjusted bars have had their splits already, and raw ones are adjusted by their actions alone.
     text = text.drop(columns=["adj_close"] if raw else list(NO_ACTION), errors="ignore")
-    text = text.rename_axis("row").reset_index()  # yfinance's tickers share rows, so the numbers can repeat.
-    rows = _with_numbers(_with_days(text.assign(ticker=_tickers(text, source, file)), source, file.options), file)
-    rows = rows.set_index("row").assign(source=source, basis="raw" if raw else "split_adjusted")
-    actions = [_actions(rows, kind) for kind in NO_ACTION if kind in rows]
-    bars = to_table(rows, BARS) if "close" in rows else BARS.empty_table()
-    return Prices(bars, pa.concat_tables([ACTIONS.empty_table(), *actions]))
+    mark = file.options.decimal or decimal_mark([text[field] for field in HEADERS if field in NUMERIC & set(text)])
+    text = text.assign(ticker=_tickers(text, source, file), source=source, basis="raw" if raw else "split_adjusted")
+    rows = _with_days(text.reset_index(names="row"), source, file.options)  # yfinance's tickers share their rows.
+    actions = [_actions(rows, kind, mark) for kind in NO_ACTION if kind in rows]
+    bars = _with_numbers(rows, [field for field in BARS.names if field in NUMERIC & set(rows)], mark)
+    return Prices(
+        to_table(bars, BARS) if "close" in rows else BARS.empty_table(),
+        pa.concat_tables([ACTIONS.empty_table(), *actions]),
+    )
 
 
 def _tickers(text: pd.DataFrame, source: str, file: DataFile) -> pd.Series | str:
@@ -158,17 +157,17 @@ def _require_daily(rows: pd.DataFrame) -> None:
         )
 
 
-def _with_numbers(rows: pd.DataFrame, file: DataFile) -> pd.DataFrame:
-    fields = [field for field in HEADERS if field in NUMERIC and field in rows]
-    mark = file.options.decimal or decimal_mark([rows[field].set_axis(rows["row"]) for field in fields])
+def _with_numbers(rows: pd.DataFrame, fields: list[str], mark: str) -> pd.DataFrame:
     for field in fields:
         values, failed = read_numbers(rows[field], mark)
         rows = rows.assign(**{"unreadable": note_unreadable(rows, field, failed, "a number"), field: values})
     return rows
 
 
-def _actions(rows: pd.DataFrame, kind: str) -> pa.Table:
-    """Every row of a list of splits or dividends, but only the eventful ones among bars."""
+def _actions(rows: pd.DataFrame, kind: str, mark: str) -> pa.Table:
+    """Every row of a list of splits or dividends, but only the eventful days among bars."""
+    actions = _with_numbers(rows, [kind], mark)
     if "close" in rows:
-        rows = rows[rows[kind].notna() & ~rows[kind].isin(NO_ACTION[kind])]
-    return to_table(rows.assign(kind=kind, value=rows[kind]), ACTIONS)
+        stated = actions[kind].notna() | (rows[kind].notna() & actions["unreadable"].notna())
+        actions = actions[stated & ~actions[kind].isin(NO_ACTION[kind])]
+    return to_table(actions.assign(kind=kind, value=actions[kind]), ACTIONS)

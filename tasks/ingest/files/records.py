@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
 from itertools import chain
@@ -15,10 +16,11 @@ import pyarrow.parquet as pq
 from storage.errors import NewsvaneError
 from tasks.ingest.alphavantage.notices import notice_in
 from tasks.ingest.files.cells import CHUNK_ROWS, Cells, chunked, is_blank, quoted
-from tasks.ingest.files.streams import read_document, read_lines
+from tasks.ingest.files.streams import read_document, read_lines, read_start
 
 Record = tuple[int, Any]  # A place in the file and what is there, which should be an object.
 
+LONGEST_NOTICE = 4096
 OBJECT_PER_LINE = re.compile(r"\s*\{.*\}[ \t\r]*\n\s*\{")
 
 
@@ -43,10 +45,15 @@ def load_json(path: Path, encoding: str) -> Any:
     text = read_document(path, encoding)
     if OBJECT_PER_LINE.match(text):
         return JsonLines(path, encoding)
-    document = orjson.loads(text)
-    if isinstance(document, dict) and notice_in(document):  # Its text can hold the key.
-        raise NewsvaneError("It is a saved notice from Alpha Vantage, such as a rate limit, not data. Fetch it again.")
-    return document
+    return orjson.loads(text)
+
+
+def refuse_notice(path: Path, encoding: str) -> None:
+    """Alpha Vantage sends a notice as JSON even when asked for CSV. Its text can hold the key, so it isn't quoted."""
+    with suppress(orjson.JSONDecodeError):
+        reply = orjson.loads(read_start(path, encoding, LONGEST_NOTICE))
+        if isinstance(reply, dict) and notice_in(reply):
+            raise NewsvaneError("It is a saved notice from Alpha Vantage, such as a rate limit. Fetch the data again.")
 
 
 def records_in(document: Any) -> Iterable[Record]:
@@ -66,11 +73,15 @@ def record_cells(records: Iterable[Record]) -> Iterator[Cells]:
     for chunk in chunked(record for record in records if not _is_empty(record[1])):
         objects = [value if isinstance(value, dict) else {} for _, value in chunk]
         keys.update(dict.fromkeys(chain.from_iterable(objects)))
+        if not keys:
+            raise NewsvaneError(
+                "Its rows are not JSON objects. A .json file holds a list of them, a .jsonl one a line."
+            )
         columns = [[value.get(key) for value in objects] for key in keys]
-        yield Cells(list(keys), columns, [row for row, _ in chunk], [fault_of(value) for _, value in chunk])
+        yield Cells(list(keys), columns, [row for row, _ in chunk], [_fault(value) for _, value in chunk])
 
 
-def fault_of(value: Any) -> str | None:
+def _fault(value: Any) -> str | None:
     return None if isinstance(value, dict) else f"{quoted(str(value))} is not a JSON object"
 
 
@@ -80,7 +91,8 @@ def parquet_cells(path: Path) -> Iterator[Cells]:
         for batch in file.iter_batches(CHUNK_ROWS):
             filled = reduce(pc.or_, map(pc.is_valid, batch.columns))
             rows = [done + at + 1 for at in pc.indices_nonzero(filled).to_pylist()]
-            yield Cells(batch.schema.names, batch.filter(filled).columns, rows, [None] * len(rows))
+            if rows:
+                yield Cells(batch.schema.names, batch.filter(filled).columns, rows, [None] * len(rows))
             done += len(batch)
 
 

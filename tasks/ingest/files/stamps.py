@@ -18,7 +18,7 @@ TIME = re.compile(
     r"(?:(?:GMT|UTC)?\s?([+-])(\d\d?):?(\d\d)?(?!\d)|([a-z]{1,4})\b)?",
     re.IGNORECASE,
 )
-DAY_OR_MONTH_FIRST = re.compile(r"(?:[A-Za-z]+,? )?\d\d?[-./ ]+\d\d?[-./ ]+\d\d")
+DAY_OR_MONTH_FIRST = re.compile(r"\D*\d\d?\D+\d\d?\D+\d\d")
 WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*")
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 # CST, IST and BST each name several zones, so they are left unreadable.

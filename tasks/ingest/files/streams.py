@@ -43,9 +43,13 @@ def read_lines(path: Path, encoding: str) -> Iterator[str]:
             yield line
 
 
-def read_document(path: Path, encoding: str) -> str:
+def read_start(path: Path, encoding: str, characters: int) -> str:
     with _open(path, encoding) as stream:
-        text = stream.read(MAX_DOCUMENT + 1)
+        return stream.read(characters)
+
+
+def read_document(path: Path, encoding: str) -> str:
+    text = read_start(path, encoding, MAX_DOCUMENT + 1)
     if len(text) > MAX_DOCUMENT:
         raise NewsvaneError(f"It is over the limit of {MAX_DOCUMENT:,} characters for JSON. Save it as .jsonl.")
     return text

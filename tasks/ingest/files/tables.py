@@ -13,7 +13,7 @@ from tasks.ingest.files.columns import Vocabulary
 from tasks.ingest.files.grids import csv_cells, xlsx_cells
 from tasks.ingest.files.options import FileOptions
 from tasks.ingest.files.paths import format_of, ticker_in_name
-from tasks.ingest.files.records import JsonLines, load_json, parquet_cells, record_cells, records_in
+from tasks.ingest.files.records import JsonLines, load_json, parquet_cells, record_cells, records_in, refuse_notice
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,10 @@ class DataFile:
             codecs.lookup(self.options.encoding)
         except LookupError as error:
             raise UsageError(f'--encoding "{self.options.encoding}" is not known. Try cp1252 or utf-16.') from error
+        if not self.path.stat().st_size:
+            raise NewsvaneError("It is empty.")
+        if format_of(self.path) not in ("Parquet", "xlsx"):
+            refuse_notice(self.path, self.options.encoding)
 
     @cached_property
     def json(self) -> Any:
