@@ -3,7 +3,7 @@
 1. Cross-review gives each training sample its model complexity (`review.py`).
 2. For each alpha, that is mixed with stock complexity and the samples are grouped (`difficulty.py`).
 3. A network learns the groups from easy to hard, then all the data (`stages.py`).
-4. The alpha whose network validates best is kept. A sort has no gradient, so alpha can't be learned.
+4. Its heads are calibrated. The alpha that validates best is kept: a sort has no gradient to learn alpha by.
 """
 
 from collections.abc import Callable
@@ -110,5 +110,7 @@ def _check(samples: Samples, train: Indices, validation: Indices, recipe: Recipe
     if len(validation) == 0:
         raise ModelError("There are no validation samples to stop the training by. Import more news and prices.")
     used = np.concatenate([train, validation])
+    if not np.isfinite(samples.vectors[samples.vectors_of(used)]).all():
+        raise ModelError("Some text vectors are not finite in float16. Encode the texts with another encoder.")
     if not np.isfinite(samples.up[used] + samples.log_volatility[used]).all():
         raise ModelError("Some training or validation samples have no label. Leave out days with no known return.")

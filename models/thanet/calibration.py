@@ -38,5 +38,5 @@ def calibrate(network: ThaNet, feed: Feed, validation: Indices) -> Calibration:
 
 @torch.no_grad()
 def shrink_heads(network: ThaNet, trust: Tensor) -> None:
-    network.heads.weight *= trust[:, None]
-    network.heads.bias *= trust
+    network.heads.weight.mul_(trust[:, None])
+    network.heads.bias.mul_(trust)

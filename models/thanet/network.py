@@ -24,7 +24,7 @@ class DayEncoder(nn.Module):
     def forward(self, vectors: Tensor, days: PackedDays) -> Tensor:
         """From standardised text vectors (rows, width) to day vectors (days, H)."""
         discount = 1 / torch.log(math.e + days.gaps[:, None])
-        decay = Decay(discount, self.short_term.weight, self.short_term.bias)
+        decay = Decay(discount - 1, self.short_term.weight, self.short_term.bias)
         states = recur(self.input(vectors), days.layout.sizes, self.recurrent.weight, decay)
         day_vectors: Tensor = self.attention(states, days.layout)
         return day_vectors

@@ -8,7 +8,7 @@ With c and h the previous memory and state, x the input's share of the gates and
     c = f kept + i g
     h = o tanh(c)
 
-The gradient is written out. Autograd would run some fifty small operations a step; here whatever does not depend on
+The gradient is written out. Autograd would run dozens of small operations a step; here whatever does not depend on
 the next step is done once for all rows, and each weight's gradient is a single product.
 """
 
@@ -25,8 +25,8 @@ _tanh_slope = torch.ops.aten.tanh_backward  # (a, y) -> a (1 - y y)
 class Decay(NamedTuple):
     """What makes an LSTM time-aware."""
 
-    discount: Tensor
-    """(rows, 1) d: the share of the short-term memory that lasts until each row."""
+    change: Tensor
+    """(rows, 1) d - 1: minus the share of the short-term memory that is lost before each row."""
     weight: Tensor
     """(H, H) Wd."""
     bias: Tensor
@@ -80,14 +80,13 @@ def _run(gates: Tensor, sizes: list[int], weight: Tensor, decay: Decay | None) -
     hidden = weight.shape[1]
     states, short, kept, memory, squashed = (gates.new_empty(len(gates), hidden) for _ in range(5))
     short[: sizes[0]] = kept[: sizes[0]] = 0
-    loss = decay.discount - 1 if decay else None
     for now, before in _steps(sizes):
         step = gates[now]
         if before:
             step.addmm_(states[before], weight.T)
-            if decay and loss is not None:
+            if decay:
                 torch.addmm(decay.bias, memory[before], decay.weight.T, out=short[now]).tanh_()
-                torch.addcmul(memory[before], loss[now], short[now], out=kept[now])
+                torch.addcmul(memory[before], decay.change[now], short[now], out=kept[now])
             else:
                 kept[now] = memory[before]
         step[:, : 3 * hidden].sigmoid_()
@@ -103,7 +102,7 @@ def _run_back(
     """The gradients of the gates and of `short`, before their nonlinearities, given that of the states."""
     _, f, o, _ = gates.chunk(4, dim=1)
     d_gates = _gate_slopes(gates, trace)
-    d_short = _tanh_slope(decay.discount - 1, trace.short) if decay else None
+    d_short = _tanh_slope(decay.change, trace.short) if decay else None
     memory_slope = _tanh_slope(o, trace.squashed)
     d_states, d_memory = outer.clone(), torch.zeros_like(outer)
     for now, before in reversed(_steps(sizes)):
