@@ -18,3 +18,11 @@ class Status(StrEnum):
     """404, 410 and other lasting HTTP errors."""
     FAILED = "failed"
     """A time-out, a connection error, 429, 5xx or an unreachable robots.txt: the only status worth another try."""
+
+
+class NoBodyError(Exception):
+    """Why one page gives no body. It ends that page, never the crawl."""
+
+    def __init__(self, status: Status, detail: str) -> None:
+        super().__init__(detail)
+        self.status = status
