@@ -18,6 +18,7 @@ from tasks.ingest.scrape.walls import past_walls
 
 MIN_CONFIRMED = 0.98
 MIN_COVERED = 0.7
+MAX_ELEMENTS = 20_000  # Extraction cannot be timed out, and its cost grows faster than the page.
 
 
 def extract_body(html: str) -> str:
@@ -28,6 +29,8 @@ def extract_body(html: str) -> str:
     page = trafilatura.load_html(html)
     if page is None:
         raise NoBodyError(Status.EMPTY, "no HTML document")
+    if page.xpath("count(//*)") > MAX_ELEMENTS:
+        raise NoBodyError(Status.TOO_LARGE, f"more than {MAX_ELEMENTS:,} HTML elements")
     first, second = newspaper_text(page), trafilatura_text(page)
     confirmed, covered = overlap(first, second)
     return past_walls(first if confirmed >= MIN_CONFIRMED and covered >= MIN_COVERED else second, page)

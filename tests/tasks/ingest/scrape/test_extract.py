@@ -42,6 +42,7 @@ WALLS = {
     "bot check": (page(["Verify you are human by completing the action below."]), "consent"),
     "German bot check": (page(["Bitte bestätigen Sie, dass Sie kein Roboter sind."], "de"), "consent"),
     "Chinese bot check": (page(["请完成安全验证"], "zh"), "consent"),
+    "too many elements": (page(["x"] * 20_000), "too_large"),
     "nothing": ("", "empty"),
     "binary": ("\0\1\2" * 500, "empty"),
     "no article": (page([]), "empty"),
