@@ -22,7 +22,8 @@ def scorable_predictions(connection: Connection, first_model: int, as_of: date) 
             WHERE model_version = $first_model AND day NOT IN (SELECT day FROM stored_predictions)
         )
         SELECT p.*, open_to_close, close_to_close, coalesce(bullish - bearish, 0) AS tone
-        FROM predicted p LEFT JOIN adjusted_bars($as_of) USING (ticker, day) LEFT JOIN stored_sentiment USING (ticker, day)
+        FROM predicted p LEFT JOIN adjusted_bars($as_of) USING (ticker, day)
+        LEFT JOIN stored_sentiment USING (ticker, day)
         WHERE day < $as_of ORDER BY day, ticker
     """
     return connection.execute(query, {"first_model": first_model, "as_of": as_of}).df()

@@ -18,8 +18,8 @@ EARLIEST_DAY = pd.Timestamp("1960-01-01")
 
 class Clock:
     def __init__(self, exchange: str) -> None:
-        self.exchange = exchange
-        calendar = _calendar(exchange)
+        self.exchange = calendar_code(exchange, "market.exchange")
+        calendar = _calendar(self.exchange)
         self.zone = str(calendar.tz)
         self._days = calendar.sessions.as_unit("us")
         self._opens = pd.DatetimeIndex(calendar.opens).as_unit("us")
@@ -98,9 +98,14 @@ class Clock:
         return day
 
 
+def calendar_code(exchange: str, setting: str) -> str:
+    """One code for all the exchanges that share a calendar: XNAS is XNYS."""
+    if exchange not in exchange_calendars.get_calendar_names():
+        raise UsageError(f'{setting} is "{exchange}", which exchange_calendars does not know. Try XNYS, XETR or XSHG.')
+    return str(exchange_calendars.resolve_alias(exchange))
+
+
 @cache
 def _calendar(exchange: str) -> exchange_calendars.ExchangeCalendar:
-    if exchange not in exchange_calendars.get_calendar_names():
-        raise UsageError(f'market.exchange is "{exchange}", which exchange_calendars does not know. Try XNYS or XLON.')
     first_known = exchange_calendars.get_calendar(exchange).bound_min()
     return exchange_calendars.get_calendar(exchange, start=max(first_known or EARLIEST_DAY, EARLIEST_DAY))

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
-from storage.warehouse import Connection
+from storage.warehouse import Connection, arrow_table
 
 
 def covered_tickers(connection: Connection, as_of: date) -> list[str]:
@@ -40,15 +40,15 @@ def read_texts(connection: Connection, since: Mapping[str, date], as_of: date, p
 
 
 def unprocessed_texts(connection: Connection, model: str, text_hashes: NDArray[np.int64]) -> pa.Table:
-    """The `text_hash` and `text` of those that `model` has no stored output for, shortest first."""
+    """The `text_hash` and `text` of those that `model` has no stored output for."""
     connection.register("wanted", pa.table({"text_hash": text_hashes}))
     query = """
-        SELECT text_hash, model_text(any_value({t: title, s: summary}).t, any_value({t: title, s: summary}).s) AS text
-        FROM stored_articles
-        SEMI JOIN (FROM wanted ANTI JOIN (FROM text_outputs WHERE model = ?) USING (text_hash)) USING (text_hash)
-        GROUP BY text_hash ORDER BY length(text), text_hash
+        WITH missing AS (FROM wanted ANTI JOIN (SELECT text_hash FROM text_outputs WHERE model = ?) USING (text_hash))
+        SELECT text_hash, any_value(model_text(title, summary)) AS text
+        FROM stored_articles SEMI JOIN missing USING (text_hash)
+        GROUP BY text_hash ORDER BY text_hash
     """
-    return connection.execute(query, [model]).to_arrow_table()
+    return arrow_table(connection, query, [model])
 
 
 def store_outputs(connection: Connection, model: str, text_hashes: pa.ChunkedArray, outputs: np.ndarray) -> None:
@@ -68,7 +68,7 @@ def read_outputs(connection: Connection, model: str, text_hashes: NDArray[np.int
     connection.register("wanted", pa.table({"text_hash": text_hashes}))
     query = "SELECT text_hash, output FROM text_outputs SEMI JOIN wanted USING (text_hash) WHERE model = ?"
     outputs, filled = np.empty((0, 0), dtype), 0
-    for batch in connection.execute(query, [model]).to_arrow_reader(20_000):
+    for batch in connection.sql(query, params=[model]).to_arrow_reader(20_000):
         block = np.frombuffer(b"".join(batch["output"].to_pylist()), dtype).reshape(len(batch), -1)
         if not filled:
             outputs = np.empty((len(text_hashes), block.shape[1]), dtype)

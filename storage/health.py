@@ -15,7 +15,8 @@ def daily_news(connection: Connection, as_of: date) -> pd.DataFrame:
         WITH per_article AS (
             SELECT day, avg(relevance) AS relevance, avg(vendor_sentiment) AS sentiment FROM stored_mentions
             WHERE day <= $as_of AND day >= (
-                SELECT min(day) FROM (SELECT DISTINCT day FROM stored_mentions WHERE day <= $as_of ORDER BY day DESC LIMIT $days)
+                SELECT min(day)
+                FROM (SELECT DISTINCT day FROM stored_mentions WHERE day <= $as_of ORDER BY day DESC LIMIT $days)
             )
             GROUP BY day, article_id
         )

@@ -78,7 +78,7 @@ def predicted_tickers(connection: Connection, day: date) -> set[str]:
 def append_predictions(connection: Connection, predictions: pd.DataFrame) -> int:
     """Adds the rows whose ticker and day have none yet, and counts them."""
     connection.register("offered", predictions)
-    query = "INSERT INTO stored_predictions BY NAME SELECT o.* FROM offered o ANTI JOIN stored_predictions USING (ticker, day)"
+    query = "INSERT INTO stored_predictions BY NAME FROM offered ANTI JOIN stored_predictions USING (ticker, day)"
     return int(scalar(connection, query))
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from storage.loads import Tally
 from storage.quarantine import release
-from storage.warehouse import Connection, Row, rows
+from storage.warehouse import Connection, Row, arrow_table, rows
 
 BAR_KEY = ("ticker", "source", "basis", "day")
 BAR_VALUES = ("open", "high", "low", "close", "adj_close", "volume")
@@ -37,7 +37,8 @@ def _merge(
         f"""
         CREATE OR REPLACE TEMP TABLE changed AS
         SELECT o.*, s.load_id IS NULL AS is_new
-        FROM (SELECT DISTINCT {columns} FROM offered) o LEFT JOIN (FROM {table} WHERE is_current) s USING ({", ".join(key)})
+        FROM (SELECT DISTINCT {columns} FROM offered) o
+        LEFT JOIN (FROM {table} WHERE is_current) s USING ({", ".join(key)})
         WHERE s.load_id IS NULL OR {differs};
 
         UPDATE {table} s SET is_current = false FROM changed c
@@ -64,7 +65,7 @@ def stored_adjusted_series(connection: Connection, tickers: Sequence[str]) -> pd
         SELECT {", ".join(BAR_KEY + BAR_VALUES)} FROM bar_versions
         WHERE is_current AND basis = 'split_adjusted' AND ticker IN (SELECT unnest(?::VARCHAR[])) ORDER BY day
     """
-    return connection.execute(query, [list(tickers)]).to_arrow_table().to_pandas()
+    return arrow_table(connection, query, [list(tickers)]).to_pandas()
 
 
 def read_bars(connection: Connection, tickers: Sequence[str], since: date, as_of: date) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from storage.rows import ACTIONS, BARS, MOMENT, NEWS
-from storage.warehouse import Connection, scalar
+from storage.warehouse import Connection, arrow_table, scalar
 
 SCHEMAS = {"news": NEWS, "bars": BARS, "actions": ACTIONS}
 
@@ -60,4 +60,4 @@ def held_rows(connection: Connection, kind: str) -> pa.Table:
         SELECT row, unnest(payload::{row_type}), source AS origin, received_at FROM quarantine WHERE kind = '{kind}'
     """
     schema = pa.schema([*SCHEMAS[kind], ("origin", pa.string()), ("received_at", MOMENT)])
-    return connection.execute(query).to_arrow_table().cast(schema)
+    return arrow_table(connection, query).cast(schema)

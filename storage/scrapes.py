@@ -30,7 +30,8 @@ def record_scrapes(connection: Connection, pages: pd.DataFrame, now: datetime) -
     connection.execute(
         """
         CREATE TEMP TABLE tried AS
-        SELECT article_id, p.status, p.detail, p.body, coalesce(attempts, 0) + 1 AS attempts, ?::TIMESTAMPTZ AS fetched_at
+        SELECT article_id, p.status, p.detail, p.body, coalesce(attempts, 0) + 1 AS attempts,
+            ?::TIMESTAMPTZ AS fetched_at
         FROM pages p JOIN stored_articles USING (url) LEFT JOIN stored_scrapes s USING (article_id) WHERE s.body IS NULL
         """,
         [now],

@@ -1,5 +1,6 @@
 """Settings: `newsvane.toml` in the home folder, overridden by `NEWSVANE_<SECTION>__<KEY>`."""
 
+import json
 import os
 import tomllib
 from collections import Counter
@@ -50,13 +51,15 @@ class Listing(Section):
 class Market(Section):
     exchange: str = "XNYS"
     """The trading calendar of this home: any code of exchange_calendars. Fixed once data is stored."""
-    tickers: Annotated[tuple[Listing, ...], NoDecode] = Field((), max_length=MAX_WATCHLIST)
+    tickers: Annotated[tuple[Listing, ...], NoDecode] = Field(default=(), max_length=MAX_WATCHLIST)
     """The watchlist: "AAPL", or {ticker = "MBG", news_symbol = "MBGAF", exchange = "XETR"}. Empty: fetch nothing."""
 
     @field_validator("tickers", mode="before")
     @classmethod
-    def _split_on_commas(cls, tickers: Any) -> Any:
-        return [ticker for ticker in tickers.split(",") if ticker.strip()] if isinstance(tickers, str) else tickers
+    def _read_from_environment(cls, tickers: Any) -> Any:
+        if not isinstance(tickers, str):
+            return tickers
+        return json.loads(tickers) if tickers.startswith("[") else [name for name in tickers.split(",") if name.strip()]
 
     @field_validator("tickers")
     @classmethod
@@ -66,18 +69,13 @@ class Market(Section):
                 raise ValueError(f"{repeated[0]} is listed twice")
         return listings
 
-    @property
-    def traded(self) -> tuple[Listing, ...]:
-        """The entries of the home's exchange. The others are news-only."""
-        return tuple(entry for entry in self.tickers if entry.exchange in (None, self.exchange))
-
 
 class AlphaVantage(Section):
-    base_url: str = Field("https://www.alphavantage.co", pattern="^https?://")
+    base_url: str = Field(default="https://www.alphavantage.co", pattern="^https?://")
     """The service, or a stand-in. The key is read from ALPHAVANTAGE_API_KEY."""
-    calls_per_minute: int = Field(75, gt=0)
+    calls_per_minute: int = Field(default=75, gt=0)
     """The rate of your plan. Paid plans allow 75 to 1,200."""
-    calls_per_day: int = Field(0, ge=0)
+    calls_per_day: int = Field(default=0, ge=0)
     """The daily limit of your plan: 25 for a free key, 0 for none."""
     prices: Literal["adjusted", "unadjusted", "recent", "none"] = "adjusted"
     """"adjusted" and "unadjusted" need a paid key. "recent" takes the last 100 bars, which a free key can get."""
@@ -85,33 +83,33 @@ class AlphaVantage(Section):
     """Whether to fetch news, which needs a paid key."""
     news_since: date = date(2022, 3, 1)
     """How far back news is fetched. The service has next to nothing before March 2022."""
-    overlap_hours: int = Field(72, ge=0)
+    overlap_hours: int = Field(default=72, ge=0)
     """How far each top-up reaches back for articles that the service added late."""
-    timeout_seconds: float = Field(60, gt=0)
+    timeout_seconds: float = Field(default=60, gt=0)
     """How long to wait for one reply."""
 
 
 class Scrape(Section):
-    delay_seconds: float = Field(2, ge=0)
+    delay_seconds: float = Field(default=2, ge=0)
     """The pause between two requests to one site. A longer Crawl-delay in its robots.txt wins."""
-    sites_at_once: int = Field(8, gt=0)
+    sites_at_once: int = Field(default=8, gt=0)
     """How many sites are fetched from at the same time."""
-    timeout_seconds: float = Field(20, gt=0)
+    timeout_seconds: float = Field(default=20, gt=0)
     """The most time spent on one page, redirects included."""
-    max_page_megabytes: float = Field(5, gt=0)
+    max_page_megabytes: float = Field(default=5, gt=0)
     """Larger pages are skipped."""
-    max_minutes: float = Field(120, gt=0)
+    max_minutes: float = Field(default=120, gt=0)
     """A run stops after this long. The next one carries on."""
     allow_loopback: bool = False
     """Also fetch from this machine, for tests. Other private addresses are always refused."""
 
 
 class Validation(Section):
-    max_quarantined_share: float = Field(0.1, ge=0, le=1)
+    max_quarantined_share: float = Field(default=0.1, ge=0, le=1)
     """The run stops when more of the recent news or bars than this were quarantined."""
-    min_volume_ratio: float = Field(0.25, ge=0, le=1)
+    min_volume_ratio: float = Field(default=0.25, ge=0, le=1)
     """The run stops when three days bring less than this share of the usual news."""
-    max_score_shift: float = Field(0.25, gt=0)
+    max_score_shift: float = Field(default=0.25, gt=0)
     """The run stops when the vendor's mean relevance or sentiment moves by more than this."""
 
 
@@ -122,40 +120,40 @@ class Features(Section):
     """Scores texts: a hub id, a folder, or "vendor" for Alpha Vantage's own scores."""
     sentiment_labels: dict[str, Literal["bearish", "neutral", "bullish"]] = Field(default_factory=dict)
     """For a model whose labels have no telling names: {LABEL_0 = "bearish", LABEL_1 = "bullish"}."""
-    lookback_days: int = Field(5, ge=1, le=60)
+    lookback_days: int = Field(default=5, ge=1, le=60)
     """Trading days of text that one prediction reads."""
-    texts_per_day: int = Field(30, ge=1)
+    texts_per_day: int = Field(default=30, ge=1)
     """A day keeps this many of a ticker's latest texts."""
 
 
 class Training(Section):
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     """The same snapshot, settings and seed give the same model on a CPU."""
-    validation_share: float = Field(0.15, gt=0, lt=1)
+    validation_share: float = Field(default=0.15, gt=0, lt=1)
     """The share of days, before the test days, on which training is stopped and alpha is chosen."""
-    test_share: float = Field(0.15, gt=0, lt=1)
+    test_share: float = Field(default=0.15, gt=0, lt=1)
     """The share of days, the latest, that is held out to measure the model."""
-    hidden: int = Field(128, gt=0)
+    hidden: int = Field(default=128, gt=0)
     """The width of THA-Net's recurrent states."""
-    learning_rate: float = Field(1e-3, gt=0)
+    learning_rate: float = Field(default=1e-3, gt=0)
     """Adam's step size."""
-    weight_decay: float = Field(1e-5, ge=0)
+    weight_decay: float = Field(default=1e-5, ge=0)
     """Adam's weight decay."""
-    batch_size: int = Field(256, gt=0)
+    batch_size: int = Field(default=256, gt=0)
     """Samples in one step."""
-    groups: int = Field(10, ge=2)
+    groups: int = Field(default=10, ge=2)
     """The paper's B: the number of cross-review shards, and of difficulty groups."""
     equal_counts: bool = False
     """Groups of equal size, instead of the paper's equal ranges of difficulty."""
-    review_epochs: int = Field(3, gt=0)
+    review_epochs: int = Field(default=3, gt=0)
     """Passes that each cross-review copy makes over its shard."""
-    epochs_per_group: int = Field(10, gt=0)
+    epochs_per_group: int = Field(default=10, gt=0)
     """Passes over each difficulty group."""
-    max_epochs: int = Field(20, gt=0)
+    max_epochs: int = Field(default=20, gt=0)
     """The most passes over all the data, after the groups."""
-    patience: int = Field(3, gt=0)
+    patience: int = Field(default=3, gt=0)
     """Training stops after this many of those without a better validation loss."""
-    alphas: tuple[Annotated[float, Field(ge=0, le=1)], ...] = Field((0.25, 0.5, 0.75), min_length=1)
+    alphas: tuple[Annotated[float, Field(ge=0, le=1)], ...] = Field(default=(0.25, 0.5, 0.75), min_length=1)
     """Weights of model complexity against stock complexity. Each is trained, and validation data picks one."""
 
     @model_validator(mode="after")
@@ -166,18 +164,18 @@ class Training(Section):
 
 
 class Trading(Section):
-    confidence: float = Field(0.7, ge=0.5, lt=1)
+    confidence: float = Field(default=0.7, ge=0.5, lt=1)
     """The paper's rule trades only when the predicted direction is more likely than this."""
-    cost_bps: float = Field(5, ge=0)
+    cost_bps: float = Field(default=5, ge=0)
     """Commission and half the spread, in basis points, paid on the way in and again on the way out."""
 
 
 class Compute(Section):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """"auto" takes a GPU where there is one, and says what it chose."""
-    wait_seconds: float = Field(600, ge=0)
+    wait_seconds: float = Field(default=600, ge=0)
     """How long to wait for the warehouse while another program has it open."""
-    queue_seconds: float = Field(7200, ge=0)
+    queue_seconds: float = Field(default=7200, ge=0)
     """How long a run waits for an earlier run of the same flow."""
 
 

@@ -20,7 +20,8 @@ def last_runs(connection: Connection) -> list[Row]:
 def freshness(connection: Connection) -> list[Row]:
     query = """
         SELECT * EXCLUDE (place) FROM (
-            SELECT 1 AS place, 'articles' AS data, count(*) AS rows, max(published_at)::DATE AS latest FROM stored_articles
+            SELECT 1 AS place, 'articles' AS data, count(*) AS rows, max(published_at)::DATE AS latest
+            FROM stored_articles
             UNION ALL SELECT 2, 'bars', count(*), max(day) FROM bar_versions WHERE is_current
             UNION ALL SELECT 3, 'quarantine', count(*), max(received_at)::DATE FROM quarantine
             UNION ALL SELECT 4, 'features', count(*), max(day) FROM complexity

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import duckdb
 from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_delay, wait_fixed
@@ -14,6 +14,9 @@ from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_de
 from storage.errors import NewsvaneError
 from storage.home import Home
 from storage.locks import gave_up, waiting_lock
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 log = logging.getLogger("newsvane")
 
@@ -109,6 +112,10 @@ def rows(connection: Connection, query: str, parameters: object = None) -> list[
     cursor = connection.execute(query, parameters)
     names = [column[0] for column in cursor.description]
     return [dict(zip(names, values, strict=True)) for values in cursor.fetchall()]
+
+
+def arrow_table(connection: Connection, query: str, parameters: object = None) -> "pa.Table":
+    return connection.sql(query, params=parameters).to_arrow_table()
 
 
 def scalar(connection: Connection, query: str, parameters: object = None) -> Any:

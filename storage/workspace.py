@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from storage.clock import Clock
+from storage.clock import Clock, calendar_code
 from storage.errors import UsageError
 from storage.home import Home
-from storage.settings import Settings
+from storage.settings import Listing, Settings
 from storage.warehouse import Connection, Warehouse, scalar
 
 
@@ -16,12 +16,18 @@ class Workspace:
         self.settings = settings
         self.now = now
         self.clock = Clock(settings.market.exchange)
+        # Tickers of another exchange are news-only.
+        self.traded = tuple(entry for entry in settings.market.tickers if _is_traded(entry, self.clock))
         self.warehouse = Warehouse(home, settings.compute.wait_seconds)
         with self.warehouse.read() as connection:
             outdated = _calendar_differs(connection, self.clock)
         if outdated:
             with self.warehouse.write() as connection:
                 _store_calendar(connection, self.clock)
+
+
+def _is_traded(entry: Listing, clock: Clock) -> bool:
+    return entry.exchange is None or calendar_code(entry.exchange, f"The exchange of {entry.ticker}") == clock.exchange
 
 
 def _calendar_differs(connection: Connection, clock: Clock) -> bool:

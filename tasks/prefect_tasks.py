@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar, cast
 
 from prefect import task
 from prefect.artifacts import create_table_artifact
@@ -35,7 +35,8 @@ def as_task(step: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
                 raise StepFailed(value)
         return value
 
-    return task(published, name=step.__name__.replace("_", "-"), cache_policy=NO_CACHE, persist_result=False)
+    decorate = task(name=step.__name__.replace("_", "-"), cache_policy=NO_CACHE, persist_result=False)
+    return cast(Callable[Arguments, Value], decorate(published))
 
 
 def _publish(result: StepResult) -> None:

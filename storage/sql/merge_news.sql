@@ -110,7 +110,8 @@ WITH retold AS (
     GROUP BY story_hash HAVING count(*) > 1
 ),
 tellings AS (
-    SELECT ticker, list({article_id: article_id, second: epoch(published_at)} ORDER BY m.known_at, published_at, article_id) AS told
+    SELECT ticker,
+        list({article_id: article_id, second: epoch(published_at)} ORDER BY m.known_at, published_at, article_id) AS told
     FROM stored_mentions m JOIN stored_articles USING (article_id) SEMI JOIN retold USING (story_hash)
     GROUP BY ticker, story_hash
 ),
@@ -120,7 +121,8 @@ sifted AS (
             lambda kept, next: if(abs(next[1].second - kept[-1].second) > 72 * 3600, kept || next, kept)) AS kept
     FROM tellings
 )
-SELECT ticker, unnest([{article_id: one.article_id, is_copy: NOT list_contains(kept, one)} FOR one IN told], recursive := true)
+SELECT ticker,
+    unnest([{article_id: one.article_id, is_copy: NOT list_contains(kept, one)} FOR one IN told], recursive := true)
 FROM sifted;
 
 INSERT INTO stale_features

@@ -18,7 +18,7 @@ from tasks.results import StepResult, Table
 from tasks.tracking.tracker import Tracker
 from tasks.training.evaluation import interval_text, with_interval
 
-NO_SAME_DAY_ROUND_TRIPS = {"XSHG", "SSE"}
+SHANGHAI = "XSHG"  # Shenzhen has no calendar of its own, and uses this one.
 SURVIVORSHIP = "The tickers were chosen with hindsight, which flatters any backtest."
 HINDSIGHT = "Days that were not live rest on imported or backfilled news, which may have been scored with hindsight."
 
@@ -115,6 +115,6 @@ def _verdict(metrics: Mapping[str, float]) -> str:
 
 def _caveats(workspace: Workspace, all_live: bool) -> list[str]:
     caveats = [] if all_live else [f"{HINDSIGHT} {SURVIVORSHIP}"]
-    if workspace.clock.exchange in NO_SAME_DAY_ROUND_TRIPS:
+    if workspace.clock.exchange == SHANGHAI:
         caveats.append("Untradable: this exchange forbids selling on the day of purchase.")
     return caveats

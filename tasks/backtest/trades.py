@@ -1,4 +1,4 @@
-"""The trades of the paper's rule and of its baselines. Each day, capital is shared equally among the predicted tickers."""
+"""The trades of the paper's rule and of its baselines. Each predicted ticker has an equal share of the capital."""
 
 import numpy as np
 import pandas as pd

@@ -31,7 +31,7 @@ class Panel:
     samples: pd.DataFrame
     """ticker, day and outcome: the open-to-close return, or NaN where it is unknown or the bars are unsound."""
     windows: np.ndarray
-    """(samples, lookback): each sample's days, oldest first, as indices into `day_offsets`; -1 for a day with no text."""
+    """(samples, lookback): each sample's days, oldest first, as indices into `day_offsets`; -1 for an empty day."""
     prices: np.ndarray
     """(samples, lookback, 4): adjusted OHLC relative to the window's highest price; NaN for a day with no bar."""
     har: np.ndarray
@@ -48,7 +48,7 @@ class Panel:
 def universe(workspace: Workspace, as_of: date) -> list[str]:
     """The watchlist's tickers on the home's exchange or, with no watchlist, all that have both news and prices."""
     if workspace.settings.market.tickers:
-        return sorted(entry.ticker for entry in workspace.settings.market.traded)
+        return sorted(entry.ticker for entry in workspace.traded)
     with workspace.warehouse.read() as connection:
         return covered_tickers(connection, as_of)
 

@@ -82,7 +82,7 @@ class TextModels:
         key = f"sentiment/{self.sentiment_revision}"
         self.scored += self._process_missing(key, texts, lambda chunk: self._score(chunk), "Scoring sentiment")
         intents, rows = self._read(key, texts, np.float32)
-        return intents[rows].reshape(-1, 3)
+        return np.take(intents, rows, axis=0).reshape(-1, 3)
 
     @property
     def _vector_key(self) -> str:

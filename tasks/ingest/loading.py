@@ -42,7 +42,7 @@ def labelled_prices(prices: Prices, origin: str, received_at: datetime) -> Price
 
 
 def load_news(workspace: Workspace, chunks: Iterable[pa.Table], progress: Sequence[Progress] = ()) -> Tally:
-    """Stores all the chunks of labelled news or, if reading one of them fails, none. Only one is in memory at a time."""
+    """Stores all the chunks of labelled news or, if reading one of them fails, none. One is in memory at a time."""
     with scratch_folder(workspace.home) as scratch:
         accepted, rejected = scratch / "accepted.parquet", scratch / "rejected.parquet"
         _stage_news(workspace, chunks, accepted, rejected)
@@ -57,7 +57,7 @@ def load_prices(
     workspace: Workspace, batch: Sequence[Prices], progress: Sequence[Progress] = ()
 ) -> tuple[Tally, Tally, list[str]]:
     """Stores labelled prices. Returns the tallies of the bars and of the actions, and notes on restated series."""
-    aliases = {entry.price_symbol: entry.ticker for entry in workspace.settings.market.traded}
+    aliases = {entry.price_symbol: entry.ticker for entry in workspace.traded}
     bars = _respell_column(pa.concat_tables(prices.bars for prices in batch), aliases)
     actions = _respell_column(pa.concat_tables(prices.actions for prices in batch), aliases)
     good_bars, bad_bars = _split(workspace, "bars", bars, judge_bars(bars, workspace.clock))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from datetime import date
 
 import pandas as pd
-from great_expectations.expectations import ExpectColumnValuesToBeBetween
+from great_expectations.expectations.core import ExpectColumnValuesToBeBetween
 
 from storage.errors import UsageError
 from storage.health import accept, accepted_spans
@@ -76,11 +76,11 @@ def gate_rules(limits: Validation) -> list[Rule]:
 def check_gate(workspace: Workspace, as_of: date) -> StepResult:
     tickers = universe(workspace, as_of)
     if not tickers:
-        failure = (
+        advice = (
             f"No ticker has both news and prices before {as_of}. Set a watchlist with `newsvane init --tickers` and "
             "run `ingest`, or load files with `newsvane import news` and `newsvane import prices`."
         )
-        return StepResult("validate", "Nothing to validate.", failure=failure)
+        return StepResult("validate", "Nothing to validate.", failure=advice)
     measures, site = measure(workspace, tickers, as_of), workspace.home.folder("data-docs")
     failures = failing_rows_with_docs(
         measures, gate_rules(workspace.settings.validation), "gate", ["ticker", "day"], site

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from great_expectations.expectations import (
+from great_expectations.expectations.core import (
     ExpectColumnPairValuesAToBeGreaterThanB,
     ExpectColumnValuesToBeBetween,
     ExpectColumnValuesToBeInSet,
@@ -71,7 +71,9 @@ MENTION_RULES = [
 TOPIC_RULES = [
     _present("topic", "A topic has no name."),
     Rule(
-        "unknown_topic", ExpectColumnValuesToBeInSet(column="topic", value_set=TOPICS), '"{topic}" is no known topic.'
+        "unknown_topic",
+        ExpectColumnValuesToBeInSet(column="topic", value_set=list(TOPICS)),
+        '"{topic}" is no known topic.',
     ),
     _within("score", 0, 1, " of {topic}"),
 ]

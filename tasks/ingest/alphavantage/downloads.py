@@ -17,6 +17,8 @@ from tasks.ingest.alphavantage.paging import walk
 from tasks.ingest.alphavantage.replies import parse_news, parse_prices
 from tasks.ingest.loading import labelled_news, labelled_prices
 
+OVERFLOW = "{} has more articles at {:%Y-%m-%d %H:%M} UTC than the service will list, so some may be missing."
+
 
 @dataclass(frozen=True)
 class Download:
@@ -40,9 +42,7 @@ def _news(workspace: Workspace, client: Client, job: NewsJob) -> Iterator[Downlo
             if page.items:
                 origin = keep_reply(workspace.home, NEWS, symbol, page.reply.body)
                 news = labelled_news(parse_news(page.items, workspace.clock), origin, job.is_top_up and not ends_at)
-            gap = (
-                page.overflow and f"{symbol} has more articles at {page.overflow:%Y-%m-%d %H:%M} UTC than can be paged."
-            )
+            gap = OVERFLOW.format(symbol, page.overflow) if page.overflow else None
             yield Download(Progress(NEWS, symbol, _span(starts_at, min(page.reached, settled))), news, gap=gap)
         yield Download(Progress(NEWS, symbol, _span(starts_at, ends_at or settled), None if ends_at else started_at))
 

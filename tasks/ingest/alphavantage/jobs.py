@@ -98,7 +98,7 @@ def _price_jobs(workspace: Workspace, coverage: Coverage) -> list[PriceJob]:
         recent = recent_vendor_bars(connection, clock.shift(last_day, 1 - CHECKED_BARS))
     within_compact = clock.cutoff(clock.shift(last_day, CHECKED_BARS - COMPACT_BARS))
     jobs = []
-    for listing in workspace.settings.market.traded:
+    for listing in workspace.traded:
         finished = coverage.finished.get((mode, listing.price_symbol), NEVER)
         if finished < clock.opens_at(last_day) or recent.get(listing.ticker, 0) < CHECKED_BARS:
             is_full = mode != "recent" and finished < within_compact

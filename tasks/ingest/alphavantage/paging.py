@@ -17,7 +17,7 @@ from tasks.ingest.alphavantage.client import Client, Reply
 MINUTE = timedelta(minutes=1)
 MINUTE_FORMAT = "%Y%m%dT%H%M"
 PAGE_LIMIT = 1000
-SURELY_CUT = 50  # A page of this many items within two minutes is taken to be full, whatever came before.
+SURELY_CUT = 50  # A page of this many items is taken to be full, whatever came before.
 
 
 @dataclass(frozen=True)
@@ -44,18 +44,24 @@ def walk(client: Client, symbol: str, starts_at: datetime, ends_at: datetime | N
             yield Page(reply, items, reached)
             time_from = max(time_from, reached - MINUTE)
         elif len(feed) > 1 and len(feed) >= min(largest, SURELY_CUT) and time_from <= reached:
-            yield _other_end(client, symbol, time_from, reached, seen)
+            yield _other_end(client, symbol, time_from, reached, feed, seen)
             time_from = reached + MINUTE
         else:
             yield Page(reply, [], reached)
             return
 
 
-def _other_end(client: Client, symbol: str, time_from: datetime, reached: datetime, seen: set[str]) -> Page:
-    """One minute's articles fill a page, so restarting there gets no further. Read that minute backwards."""
+def _other_end(
+    client: Client, symbol: str, time_from: datetime, reached: datetime, crowded: list[Any], seen: set[str]
+) -> Page:
+    """The last two minutes may have filled the page, so that restarting there gets no further. Read them backwards."""
     reply = _ask(client, symbol, time_from, reached + 2 * MINUTE, "LATEST")
-    items = _unseen(reply.data["feed"], seen)
-    ends_meet = len(items) < len(reply.data["feed"])
+    feed = reply.data["feed"]
+    items = _unseen(feed, seen)
+    ends_meet = len(items) < len(feed)
+    if ends_meet and len(feed) >= SURELY_CUT:
+        # Articles of one second may be listed in the same order from both ends, so only an earlier one is proof.
+        ends_meet = min(map(_stamp, feed)) < max(map(_stamp, crowded))
     return Page(reply, items, reached, None if ends_meet else reached)
 
 
@@ -76,9 +82,12 @@ def _mark(item: Any) -> str:
     return hashlib.md5(orjson.dumps(item), usedforsecurity=False).hexdigest()
 
 
+def _stamp(item: Any) -> str:
+    return str(item.get("time_published")) if isinstance(item, dict) else ""
+
+
 def _minute_of(item: Any) -> datetime | None:
-    stamp = item.get("time_published") if isinstance(item, dict) else None
     try:
-        return datetime.strptime(str(stamp)[:13], MINUTE_FORMAT).replace(tzinfo=UTC)
+        return datetime.strptime(_stamp(item)[:13], MINUTE_FORMAT).replace(tzinfo=UTC)
     except ValueError:
         return None

@@ -1,0 +1,44 @@
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from deployments.environment import prepare_environment
+from storage.home import Home
+
+# The libraries read the environment when they are imported, so this can't wait for a fixture.
+for variable in list(os.environ):
+    if variable.startswith(("NEWSVANE_", "PREFECT_", "MLFLOW_", "ALPHAVANTAGE_")) and variable != "NEWSVANE_TEST_DATA":
+        del os.environ[variable]
+_STATE = tempfile.TemporaryDirectory(prefix="newsvane-tests-", ignore_cleanup_errors=True)
+os.environ["NEWSVANE_HOME"] = str(Path(_STATE.name) / "default-home")
+prepare_environment(Home(Path(_STATE.name)))
+
+
+@pytest.fixture
+def open_workspace(tmp_path):
+    """Opens a home under `tmp_path` with the settings given. Opening it again keeps its data."""
+    from tests.builders import workspace_in
+
+    return lambda name="home", **settings: workspace_in(tmp_path / name, **settings)
+
+
+@pytest.fixture
+def workspace(open_workspace):
+    return open_workspace()
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    from deployments.simulation.market import WORDS
+    from tests.tiny_models import build_encoder
+
+    return str(build_encoder(tmp_path_factory.mktemp("encoder"), words=WORDS))
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not (folder := os.environ.get("NEWSVANE_TEST_DATA")):
+        pytest.skip("NEWSVANE_TEST_DATA names no folder of real data")
+    return Path(folder).resolve()

@@ -1,0 +1,31 @@
+"""The steps of `daily` without Prefect, for tests that run many days."""
+
+from mlflow import MlflowClient
+
+from storage.home import open_home
+from storage.workspace import Workspace
+from tasks.features.step import update_features
+from tasks.features.text_models import TextModels
+from tasks.training.predictions import predict_through
+from tasks.training.step import ensure_champion
+
+LEDGER = "SELECT ticker, day, p_up, log_volatility, position FROM predictions ORDER BY day, ticker"
+
+
+def aliases(workspace):
+    found = (
+        MlflowClient(workspace.home.tracking_uri, workspace.home.tracking_uri).get_registered_model("thanet").aliases
+    )
+    return {alias: int(version) for alias, version in found.items()}
+
+
+def run_day(workspace, as_of, unfetched=frozenset()):
+    """Returns the results of training and of predicting."""
+    models = TextModels(workspace)
+    update_features(workspace, models, as_of)
+    return ensure_champion(workspace, models, as_of), predict_through(workspace, models, as_of, unfetched)
+
+
+def run_day_in(folder, settings, as_of):
+    """For a process of its own."""
+    run_day(Workspace(open_home(folder), settings), as_of)
