@@ -21,7 +21,7 @@ QUIET = {
 def prepare_environment(home: Home) -> None:
     """Turns telemetry off and keeps Prefect's state in the home. What the user has set already is left alone."""
     wanted = QUIET | {
-        # torch's idle threads would spin, which slows it a hundredfold when another run wants the same cores.
+        # torch's idle threads would spin, and take the cores from any other run that wants them.
         "OMP_WAIT_POLICY": "PASSIVE",
         "PREFECT_HOME": str(home.root / "prefect"),
         "PREFECT_LOGGING_EXTRA_LOGGERS": "newsvane",

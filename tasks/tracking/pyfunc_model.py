@@ -4,6 +4,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from mlflow.models import set_model
 from mlflow.pyfunc.model import PythonModel, PythonModelContext
 
@@ -13,7 +14,8 @@ class NewsvaneModel(PythonModel):
         load = entry_points(group="newsvane.models")[context.model_config["kind"]].load()
         self._predict = load(Path(context.artifacts["folder"]))
 
-    def predict(self, context: PythonModelContext, model_input: Any, params: dict[str, Any] | None = None) -> Any:
+    # MLflow passes any input through under this hint, and warns under a wider one.
+    def predict(self, context: PythonModelContext, model_input: pd.DataFrame, params: Any = None) -> Any:
         return self._predict(model_input)
 
 

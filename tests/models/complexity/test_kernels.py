@@ -32,7 +32,7 @@ def test_entropy_pools_the_patterns_of_all_channels(values):
 @quick
 @given(series(channels=3, shortest=3))
 def test_equal_entropies_are_equal_to_the_last_bit(values):
-    distinct = values + np.arange(len(values))[:, None] * 1e-6
+    distinct = values.argsort(axis=0).astype(float)
     assert permutation_entropy(distinct) == permutation_entropy(-distinct)
 
 
