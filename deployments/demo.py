@@ -1,6 +1,7 @@
-"""The demo: the daily flow on a simulated market, which the real client fetches from a stand-in server."""
+"""The demo: a text model and the daily flow, on a simulated market that the real client fetches from a stand-in."""
 
 import os
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from tasks.results import RunResult
 MARKET = MarketSpec(
     tickers=12, days=400, last_day=date(2025, 6, 30), articles_per_day=1.5, signal=1, seed=7, splits=2, bad_share=0.005
 )
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 HEADER = "# The demo's settings. All the data in this home is simulated.\n"
 
 
@@ -30,13 +32,16 @@ def demo_home(given: Path | None) -> Home:
 
 def run_demo(home: Home) -> RunResult:
     from flows.daily import daily
+    from flows.ingest import ingest
+    from flows.train_text import train_text
 
     market = simulate(MARKET, Clock("XNYS"))
     settings = {
         "market": {"tickers": list(market.tickers)},
         # Once the stand-in is gone, later runs in this home must not ask the real service for these tickers.
         "alphavantage": {"news": False, "prices": "none"},
-        "features": {"encoder": "sentence-transformers/all-MiniLM-L6-v2", "sentiment": "vendor"},
+        "features": {"encoder": ENCODER, "sentiment": "vendor"},
+        "text": {"encoder": ENCODER, "max_texts": 600, "epochs": 1, "frozen_layers": 4, "batch_size": 16},
     }
     home.settings_file.write_text(HEADER + tomlkit.dumps(settings), "utf-8")
     for name in [name for name in os.environ if name.startswith(("NEWSVANE_MARKET", "NEWSVANE_ALPHAVANTAGE"))]:
@@ -49,4 +54,6 @@ def run_demo(home: Home) -> RunResult:
             NEWSVANE_ALPHAVANTAGE__NEWS="true",
             NEWSVANE_ALPHAVANTAGE__PRICES="adjusted",
         )
-        return daily(home.root, MARKET.last_day)
+        first = [step for flow in (ingest, train_text) for step in flow(home.root, MARKET.last_day).steps]
+        last = daily(home.root, MARKET.last_day)
+    return replace(last, steps=(*first, *(step for step in last.steps if step.step != "ingest")))

@@ -8,6 +8,7 @@ from tasks.features.step import update_features
 from tasks.features.text_models import load_text_models
 from tasks.ingest.alphavantage.fetch import fetch_missing
 from tasks.results import RunResult
+from tasks.text.labelling import label_articles
 from tasks.training.predictions import predict_through
 from tasks.training.step import ensure_champion
 from tasks.validation.gate import check_gate
@@ -20,10 +21,11 @@ def daily(home: HomeFolder = None, as_of: AsOf = None) -> RunResult:
 
 
 def daily_steps(run: Run) -> None:
-    models = run.take(load_text_models)
+    models = run.take(load_text_models, run.as_of)
     fetched = run.take(fetch_missing)
     run.take(check_gate, run.as_of)
     run.take(update_features, models, run.as_of)
     run.take(ensure_champion, models, run.as_of)
     run.take(predict_through, models, run.as_of, fetched.unfetched)
+    run.take(label_articles, run.as_of)
     run.take(run_backtest, run.as_of)

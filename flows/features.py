@@ -13,7 +13,7 @@ def features(home: HomeFolder = None, as_of: AsOf = None) -> RunResult:
     """Compute the text vectors, sentiment series and complexities that are missing."""
 
     def steps(run: Run) -> None:
-        models = run.take(load_text_models)
+        models = run.take(load_text_models, run.as_of)
         run.take(update_features, models, run.as_of)
 
     return conduct("features", home, as_of, steps)

@@ -19,7 +19,7 @@ def train_thanet(home: HomeFolder = None, as_of: AsOf = None, promote: bool = Fa
     """
 
     def steps(run: Run) -> None:
-        models = run.take(load_text_models)
+        models = run.take(load_text_models, run.as_of, for_full_training=True)
         run.take(check_gate, run.as_of)
         run.take(update_features, models, run.as_of)
         run.take(train_model, models, run.as_of, replace_champion=promote)

@@ -40,13 +40,12 @@ def read_texts(connection: Connection, since: Mapping[str, date], as_of: date, p
 
 
 def unprocessed_texts(connection: Connection, model: str, text_hashes: NDArray[np.int64]) -> pa.Table:
-    """The `text_hash` and `text` of those that `model` has no stored output for."""
+    """The `text_hash`, `title`, `summary` and joined `text` of those that `model` has no stored output for."""
     connection.register("wanted", pa.table({"text_hash": text_hashes}))
     query = """
         WITH missing AS (FROM wanted ANTI JOIN (SELECT text_hash FROM text_outputs WHERE model = ?) USING (text_hash))
-        SELECT text_hash, any_value(model_text(title, summary)) AS text
-        FROM stored_articles SEMI JOIN missing USING (text_hash)
-        GROUP BY text_hash ORDER BY text_hash
+        SELECT DISTINCT ON (text_hash) text_hash, title, summary, model_text(title, summary) AS text
+        FROM stored_articles SEMI JOIN missing USING (text_hash) ORDER BY text_hash, known_at, article_id
     """
     return arrow_table(connection, query, [model])
 

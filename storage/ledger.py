@@ -6,7 +6,7 @@ from datetime import date, datetime
 
 import pandas as pd
 
-from storage.warehouse import Connection, Row, rows, scalar
+from storage.warehouse import Connection, Row, insert_row, rows, scalar
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,7 @@ class TrainedModel:
 
 
 def record_model(connection: Connection, model: TrainedModel, heldout: pd.DataFrame) -> None:
-    fields = asdict(model) | {"metrics": json.dumps(model.metrics)}
-    connection.execute(f"INSERT INTO trained_models BY NAME SELECT {', '.join(f'${n} AS {n}' for n in fields)}", fields)
+    insert_row(connection, "trained_models", asdict(model) | {"metrics": json.dumps(model.metrics)})
     connection.register("heldout", heldout)
     connection.execute("INSERT INTO heldout_predictions BY NAME FROM heldout")
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from storage.rows import ACTIONS, BARS, MOMENT, NEWS
+from storage.rows import ACTIONS, BARS, LABELS, MOMENT, NEWS
 from storage.warehouse import Connection, arrow_table, scalar
 
-SCHEMAS = {"news": NEWS, "bars": BARS, "actions": ACTIONS}
+SCHEMAS = {"news": NEWS, "bars": BARS, "actions": ACTIONS, "labels": LABELS}
 
 # `judged_on` is the trading day under which the gate counts the row.
 VERDICT = [("origin", pa.string()), ("rule", pa.string()), ("reason", pa.string()), ("judged_on", pa.date32())]
@@ -17,6 +17,7 @@ _IDENTITIES = {
     "news": "coalesce(key, concat_ws(' ', title, summary))",
     "bars": "concat_ws(' ', ticker, day)",
     "actions": "concat_ws(' ', ticker, day, kind)",
+    "labels": "concat_ws(' ', label_set, text)",
 }
 
 
@@ -29,7 +30,7 @@ def hold(connection: Connection, kind: str, rejected: pa.Table | Path) -> int:
     source = connection.read_parquet(glob.escape(str(rejected))) if isinstance(rejected, Path) else rejected
     connection.register("rejected", source)
     payload = ", ".join(f'"{name}": "{name}"' for name in SCHEMAS[kind].names if name != "row")
-    ticker = "mentions[1].ticker" if kind == "news" else "ticker"
+    ticker = {"news": "mentions[1].ticker", "labels": "company"}.get(kind, "ticker")
     connection.execute(f"""
         CREATE OR REPLACE TEMP TABLE held AS
         SELECT digest(to_json({{{payload}}})::VARCHAR) AS fingerprint, '{kind}' AS kind,

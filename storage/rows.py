@@ -59,6 +59,19 @@ ACTIONS = pa.schema(
     ]
 )
 
+LABELS = pa.schema(
+    [
+        ("row", pa.int64()),
+        ("unreadable", pa.string()),
+        ("label_set", pa.string()),
+        ("part", pa.string()),  # train, validation or test, if the file's name says so.
+        ("text", pa.string()),
+        ("body", pa.string()),
+        ("company", pa.string()),
+        ("label", pa.string()),  # An intent or a topic's slug, if it was understood.
+    ]
+)
+
 
 @dataclass(frozen=True)
 class Prices:

@@ -20,6 +20,7 @@ from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource
 
 from storage.errors import UsageError
 from storage.home import Home
+from storage.presets import TextTask
 from storage.tickers import normalise_ticker
 
 Symbol = Annotated[str, AfterValidator(normalise_ticker), Field(min_length=1)]
@@ -117,7 +118,7 @@ class Features(Section):
     encoder: str = "google-bert/bert-base-uncased"
     """Turns texts into vectors: a hub id or a folder, such as "sentence-transformers/all-MiniLM-L6-v2"."""
     sentiment: str = "ProsusAI/finbert"
-    """Scores texts: a hub id, a folder, or "vendor" for Alpha Vantage's own scores."""
+    """Scores texts: a hub id, a folder, "champion" for the model of `train-text`, or "vendor" for Alpha Vantage's."""
     sentiment_labels: dict[str, Literal["bearish", "neutral", "bullish"]] = Field(default_factory=dict)
     """For a model whose labels have no telling names: {LABEL_0 = "bearish", LABEL_1 = "bullish"}."""
     lookback_days: int = Field(default=5, ge=1, le=60)
@@ -163,6 +164,53 @@ class Training(Section):
         return self
 
 
+class TextTraining(Section):
+    encoder: str = "google-bert/bert-base-uncased"
+    """What `train-text` starts from: a hub id or a folder, such as "sentence-transformers/all-MiniLM-L6-v2"."""
+    tasks: tuple[TextTask, ...] = ()
+    """What the one shared encoder learns, of "topics", "sentiment" and "companies". Empty: all that have labels."""
+    labels: tuple[str, ...] = ()
+    """What it learns from: "vendor", and the names of imported sets. Empty: all of them."""
+    max_texts: int = Field(default=200_000, gt=0)
+    """Only this many of the vendor's articles are used, the latest."""
+    validation_share: float = Field(default=0.08, gt=0, lt=0.5)
+    """The share of them, before the test articles, on which training is stopped and the model is calibrated."""
+    test_share: float = Field(default=0.1, gt=0, lt=0.5)
+    """The share of them, the latest, that is held out to measure the model."""
+    validation_from: date | None = Field(default=None, examples=[date(2023, 12, 15)])
+    """Unset by default. The first day of validation articles, instead of a share."""
+    test_from: date | None = Field(default=None, examples=[date(2024, 1, 5)])
+    """Unset by default. The first day of test articles, instead of a share."""
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    """The same texts, settings and seed give the same model on a CPU, unless the time budget runs out."""
+    epochs: int = Field(default=3, gt=0)
+    """The most passes over the training texts."""
+    patience: int = Field(default=2, gt=0)
+    """Training stops after this many passes without a better validation loss."""
+    max_minutes: float = Field(default=120, gt=0)
+    """The time budget for fine-tuning. The learning rate falls to zero by then, so the model is a finished one."""
+    batch_size: int = Field(default=32, gt=0)
+    """Texts in one step."""
+    learning_rate: float | None = Field(default=None, gt=0, examples=[5e-5])
+    """The encoder's. Unset by default, which gives 5e-5 for BERT-base and more for a narrower encoder."""
+    head_learning_rate: float = Field(default=1e-3, gt=0)
+    """That of the new layers on top."""
+    frozen_layers: int = Field(default=0, ge=0)
+    """This many of the encoder's lowest layers, and with them its embeddings, are not trained. That is faster."""
+    dropout: float = Field(default=0, ge=0, lt=1)
+    """In the encoder. It slows a CPU, and matters little in a few passes."""
+    window_tokens: int = Field(default=256, ge=8)
+    """A longer text is read in several windows, which are pooled."""
+    pooling: Literal["mean", "cls"] = "mean"
+    """The mean of all tokens, or the paper's first token and pooler."""
+    blend: bool = True
+    """Learn from the vendor's scores, not only their classes; add a linear model; calibrate; choose thresholds."""
+    folds: int = Field(default=10, ge=2)
+    """For the presets that cross-validate."""
+    fold_texts: int = Field(default=2556, gt=0)
+    """How many texts they draw."""
+
+
 class Trading(Section):
     confidence: float = Field(default=0.7, ge=0.5, lt=1)
     """The paper's rule trades only when the predicted direction is more likely than this."""
@@ -188,6 +236,7 @@ class Settings(BaseSettings):
     validation: Validation = Validation()
     features: Features = Features()
     training: Training = Training()
+    text: TextTraining = TextTraining()
     trading: Trading = Trading()
     compute: Compute = Compute()
 

@@ -34,6 +34,6 @@ def _section(name: str, watchlist: list[str]) -> str:
     for key, field in type(defaults).model_fields.items():
         lines += textwrap.wrap(field.description or "", 118, initial_indent="## ", subsequent_indent="## ")
         is_set = key == "tickers" and watchlist
-        value = watchlist if is_set else getattr(defaults, key)
+        value = watchlist if is_set else field.examples[0] if field.examples else getattr(defaults, key)
         lines.append(f"{'' if is_set else '# '}{key} = {tomlkit.item(value).as_string() or '{}'}")
     return "\n".join(lines) + "\n"

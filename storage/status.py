@@ -31,11 +31,14 @@ def freshness(connection: Connection) -> list[Row]:
     return rows(connection, query)
 
 
-def latest_champion(connection: Connection) -> list[Row]:
+def latest_champions(connection: Connection) -> list[Row]:
     query = """
-        SELECT 'thanet' AS model, model_version, serves_from, fitted_through, encoder, sentiment,
-            (metrics ->> 'test_mcc')::DOUBLE AS test_mcc
-        FROM promotions JOIN trained_models USING (model_version)
-        ORDER BY serves_from DESC, promoted_at DESC, model_version DESC LIMIT 1
+        SELECT model, model_version, serves_from, fitted_through, encoder FROM (
+            SELECT 'thanet' AS model, p.rowid AS turn, * FROM promotions p JOIN trained_models USING (model_version)
+            UNION ALL BY NAME
+            SELECT 'text' AS model, p.rowid AS turn, * FROM text_promotions p JOIN text_models USING (model_version)
+        )
+        QUALIFY row_number() OVER (PARTITION BY model ORDER BY serves_from DESC, promoted_at DESC, turn DESC) = 1
+        ORDER BY model DESC
     """
     return rows(connection, query)

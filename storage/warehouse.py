@@ -114,6 +114,10 @@ def rows(connection: Connection, query: str, parameters: object = None) -> list[
     return [dict(zip(names, values, strict=True)) for values in cursor.fetchall()]
 
 
+def insert_row(connection: Connection, table: str, row: Row) -> None:
+    connection.execute(f"INSERT INTO {table} BY NAME SELECT {', '.join(f'${name} AS {name}' for name in row)}", row)
+
+
 def arrow_table(connection: Connection, query: str, parameters: object = None) -> "pa.Table":
     return connection.sql(query, params=parameters).to_arrow_table()
 

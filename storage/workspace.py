@@ -32,7 +32,7 @@ def _is_traded(entry: Listing, clock: Clock) -> bool:
 
 def _calendar_differs(connection: Connection, clock: Clock) -> bool:
     exchange = scalar(connection, "SELECT exchange FROM home")
-    if exchange != clock.exchange and scalar(connection, "SELECT count(*) FROM loads"):
+    if exchange != clock.exchange and scalar(connection, "SELECT EXISTS (FROM articles) OR EXISTS (FROM bar_versions)"):
         raise UsageError(
             f"This home holds data on the {exchange} calendar, but market.exchange is {clock.exchange}. "
             "Set it back, or use another --home."

@@ -1,7 +1,9 @@
 """Small homes for tests, filled through the product's own loaders."""
 
 from datetime import UTC, date, datetime
+from itertools import cycle
 
+import pandas as pd
 import pyarrow as pa
 
 from deployments.simulation.market import MarketSpec, simulate
@@ -12,8 +14,9 @@ from storage.rows import ACTIONS, BARS, Prices
 from storage.settings import Settings
 from storage.workspace import Workspace
 from tasks.ingest.alphavantage.replies import parse_news
+from tasks.ingest.files.labels import LabelOptions
 from tasks.ingest.files.options import FileOptions
-from tasks.ingest.imports import import_news, import_prices
+from tasks.ingest.imports import import_labels, import_news, import_prices
 from tasks.ingest.loading import labelled_news, labelled_prices, load_news, load_prices
 
 NOW = datetime(2026, 7, 1, 12, 30, tzinfo=UTC)
@@ -96,3 +99,16 @@ def add_market(workspace, last_day, **spec):
     import_news(workspace, [folder / "news"], FileOptions())
     import_prices(workspace, [folder / "prices"], FileOptions())
     return market
+
+
+def add_labels(workspace, name, rows, **labelling):
+    """Imports a CSV file of these rows, which are dicts."""
+    path = workspace.home.root.with_name(name)
+    pd.DataFrame(rows).to_csv(path, index=False)
+    return import_labels(workspace, [path], FileOptions(), LabelOptions(**labelling))
+
+
+def labelled(count, start=0, labels=("negative", "neutral", "positive")):
+    verbs = dict(zip(labels, ("sank", "held", "soared"), strict=False))
+    cycled = zip(range(start, start + count), cycle(labels))
+    return [{"text": f"Shares {verbs[label]} on day {number}", "label": label} for number, label in cycled]

@@ -38,6 +38,15 @@ def tiny_encoder(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def attuned_encoder(tmp_path_factory):
+    """Like a pretrained encoder, it puts words of one tone near each other."""
+    from deployments.simulation.stories import TONE_OF_WORD
+    from tests.tiny_models import attune, build_encoder
+
+    return str(attune(build_encoder(tmp_path_factory.mktemp("attuned"), words=TONE_OF_WORD), TONE_OF_WORD))
+
+
+@pytest.fixture(scope="session")
 def real_data():
     if not (folder := os.environ.get("NEWSVANE_TEST_DATA")):
         pytest.skip("NEWSVANE_TEST_DATA names no folder of real data")

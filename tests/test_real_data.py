@@ -49,7 +49,8 @@ def test_stocknet(workspace, real_data, tmp_path):
     assert_accounted_for(workspace, imported, "news", 119_844)
     assert_accounted_for(workspace, imported, "bars", rows_in((tmp_path / "stocknet/price/raw").iterdir()))
 
-    assert check_gate(workspace, date(2015, 12, 31)).counts == {"tickers": 87, "left_out": 0, "faults": 0}
+    gate = check_gate(workspace, date(2015, 12, 31))
+    assert (gate.failure, gate.summary) == (None, "87 of 87 tickers passed.")
     assert value(workspace, "SELECT min(close_to_close) FROM returns WHERE ticker = 'AGFS'") == pytest.approx(
         -0.49, abs=0.01
     )

@@ -16,6 +16,20 @@ def build_encoder(folder, seed=0, words=()):
     return save_random(folder, BertModel, _config(tokenizer), tokenizer, seed)
 
 
+def attune(folder, tone_of_word):
+    """Gives the words of each tone one embedding, and lets embeddings reach the last layer almost unchanged."""
+    model, tokenizer = BertModel.from_pretrained(folder), BertTokenizer.from_pretrained(folder)
+    with torch.no_grad():
+        for weight in (*model.encoder.parameters(), model.embeddings.position_embeddings.weight):
+            weight *= 0.1 if weight.ndim == 2 else 1
+        table = model.embeddings.word_embeddings.weight
+        table[:, :3] = 0
+        for word, tone in tone_of_word.items():
+            table[tokenizer.convert_tokens_to_ids(word)] = torch.eye(WIDTH)[tone + 1]
+    model.save_pretrained(folder)
+    return folder
+
+
 def build_sentiment(folder, labels=("negative", "neutral", "positive"), seed=0):
     """A classifier with `labels` in that order. Its weights depend on the seed and the number of labels only."""
     tokenizer = build_tokenizer()

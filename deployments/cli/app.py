@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from deployments.cli import imports, reading, run
+from deployments.cli import imports, reading, run, texts
 from deployments.cli.common import HomeOption, JsonOption, chosen_home
 from deployments.cli.output import plain, show_run
 from deployments.environment import prepare_environment
@@ -19,6 +19,8 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.add_typer(imports.app, name="import")
 app.add_typer(run.app, name="run")
 app.add_typer(reading.app)
+app.add_typer(texts.app)
+app.add_typer(texts.explain, name="explain")
 
 
 @app.callback()
@@ -56,6 +58,7 @@ def demo(context: typer.Context, home: HomeOption = None, as_json: JsonOption = 
             f"{command} status",
             f'{command} sql "FROM sentiment_daily ORDER BY day DESC LIMIT 12"',
             f'{command} sql "SELECT rule, reason FROM quarantine"',
+            f'{command} classify "SIMA cloud profits surged in strong quarter for Asia"',
             f"mlflow server --workers 1 --backend-store-uri {shlex.quote(opened.tracking_uri)}",
             "For real data, start with `newsvane init --tickers AAPL,MSFT` or `newsvane import --help`.",
             sep="\n  ",

@@ -2,12 +2,15 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from deployments.environment import prepare_environment
 from storage.home import Home, open_home
+
+if TYPE_CHECKING:
+    from storage.workspace import Workspace
 
 HomeOption = Annotated[
     Path | None,
@@ -32,3 +35,11 @@ def enter_home(context: typer.Context, given: Path | None) -> Home:
     home = open_home(chosen_home(context, given))
     prepare_environment(home)
     return home
+
+
+def open_workspace(context: typer.Context, given: Path | None) -> "Workspace":
+    from storage.settings import load_settings
+    from storage.workspace import Workspace
+
+    home = enter_home(context, given)
+    return Workspace(home, load_settings(home))

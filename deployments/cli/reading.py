@@ -65,14 +65,18 @@ def sql(
 
 @app.command()
 def status(context: typer.Context, home: HomeOption = None, as_json: JsonOption = False) -> None:
-    """Show how fresh the data is, the last runs and the champion."""
+    """Show how fresh the data is, the last runs and the champions."""
     from storage.news import holds_simulated_news
-    from storage.status import freshness, last_runs, latest_champion
+    from storage.status import freshness, last_runs, latest_champions
 
     opened = open_home(chosen_home(context, home))
     with _warehouse(opened).read() as connection:
         simulated = holds_simulated_news(connection)
-        parts = {"data": freshness(connection), "runs": last_runs(connection), "champions": latest_champion(connection)}
+        parts = {
+            "data": freshness(connection),
+            "runs": last_runs(connection),
+            "champions": latest_champions(connection),
+        }
     if as_json:
         print_json({"home": opened.root, "simulated": simulated, **parts})
         return

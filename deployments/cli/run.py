@@ -3,14 +3,18 @@
 from datetime import datetime
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 import typer
 
 from deployments.cli.common import AsOfOption, HomeOption, JsonOption, enter_home
 from deployments.cli.output import show_run
+from storage.errors import UsageError
+from storage.presets import TextPreset, TextTask
 
 app = typer.Typer(help="Run one flow now.", no_args_is_help=True, rich_markup_mode=None)
+
+Promote = Annotated[bool, typer.Option("--promote", help="Make the new model the champion.")]
 
 SIMPLE_FLOWS = {
     "daily": "Ingest, validate, compute features, predict and backtest. Trains first if there is no champion.",
@@ -58,13 +62,37 @@ def validate(
 @app.command()
 def train_thanet(
     context: typer.Context,
-    promote: Annotated[bool, typer.Option("--promote", help="Make the new model the champion.")] = False,
+    promote: Promote = False,
     as_of: AsOfOption = None,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Train THA-Net through the FinCLASS curriculum."""
     _run(context, as_of, home, as_json, promote=promote)
+
+
+@app.command()
+def train_text(
+    context: typer.Context,
+    preset: Annotated[
+        TextPreset | None, typer.Option(help="Named settings. The paper-... ones cross-validate.")
+    ] = None,
+    labels: Annotated[
+        list[str] | None, typer.Option(metavar="SET", help="Learn only from vendor, or this imported set. Repeatable.")
+    ] = None,
+    task: Annotated[
+        list[str] | None, typer.Option(metavar="topics|sentiment|companies", help="Learn only this. Repeatable.")
+    ] = None,
+    promote: Promote = False,
+    as_of: AsOfOption = None,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Fine-tune a text model for topics, sentiment and companies."""
+    if unknown := set(task or ()) - set(get_args(TextTask)):
+        raise UsageError(f"--task takes {', '.join(get_args(TextTask))}, not {min(unknown)}.")
+    choices = {"labels": tuple(labels or ()), "tasks": tuple(task or ())}
+    _run(context, as_of, home, as_json, preset=preset, promote=promote, **choices)
 
 
 def _run(

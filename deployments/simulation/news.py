@@ -7,7 +7,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from deployments.simulation.stories import CHOICE_COUNTS, write_story
+from deployments.simulation.stories import CHOICE_COUNTS, SLOTS, TOPIC_OF_WORD, write_story
 from deployments.simulation.wire import Json, news_item
 from storage.clock import Clock
 from tasks.ingest.alphavantage.replies import TOPICS
@@ -80,15 +80,16 @@ def draw_articles(
     # A ticker's articles of one day share a mood, so they mostly agree. No mood outlasts its day.
     mood = rng.standard_normal((tickers, len(days) + 1))[named[:, 0], day]
     tone = np.digitize(mood + 0.6 * rng.standard_normal(count), (-0.35, 0.35)) - 1
+    picks = rng.integers(CHOICE_COUNTS, size=(count, len(CHOICE_COUNTS)), dtype=np.uint8)
     return Articles(
         published_at,
         day,
         named,
         tone,
-        picks=rng.integers(CHOICE_COUNTS, size=(count, len(CHOICE_COUNTS)), dtype=np.uint8),
+        picks,
         relevance=rng.uniform((0.5, 0.2), (1.0, 0.6), (count, 2)),
         sentiment=(0.35 * tone[:, None] + rng.normal(0, 0.12, (count, 3))).clip(-1, 1),
-        topics=rng.integers(len(TOPICS), size=(count, 2), dtype=np.uint8),
+        topics=_draw_topics(picks, rng),
         flaw=np.where(rng.random(count) < bad_share, rng.integers(len(FLAWS), size=count), NONE),
     )
 
@@ -102,6 +103,16 @@ def _draw_moments(count: int, days: list[date], clock: Clock, rng: np.random.Gen
     starts = rng.choice(slots.tz_localize(None).to_numpy("datetime64[s]"), count, p=volume / volume.sum())
     # Never a slot's first second, because a stamp at midnight would mean a date with no time.
     return np.sort(starts + rng.integers(1, SLOT_SECONDS, count))
+
+
+def _draw_topics(picks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Those of an article's words, and now and then another."""
+    stray = rng.integers(len(TOPICS), size=(len(picks), 2), dtype=np.uint8)
+    of_words = [
+        np.array([TOPICS.index(topic) for topic in topics.values()], np.uint8)[picks[:, SLOTS.index(slot)]]
+        for slot, topics in TOPIC_OF_WORD.items()
+    ]
+    return np.where(picks[:, [SLOTS.index("count")]] % 10 == [0, 1], stray, np.column_stack(of_words))
 
 
 def _draw_tickers(count: int, tickers: int, rng: np.random.Generator) -> np.ndarray:

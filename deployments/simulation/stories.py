@@ -1,4 +1,4 @@
-"""The words of simulated articles. Only the verbs and adjectives carry tone."""
+"""The words of simulated articles. Verbs and adjectives carry the tone, and two nouns the topics."""
 
 from collections.abc import Sequence
 
@@ -28,9 +28,20 @@ SUMMARIES = (
     "A survey of {count} customers shows that {measure} {outcome}, with {remark} prospects.",
     "{observers} expect {remark} figures, since {product} {measure} {outcome} in {count} cities.",
 )
+TOPIC_OF_WORD = {
+    "product": {
+        **dict.fromkeys(("cloud", "software", "media", "chip"), "technology"),
+        **dict.fromkeys(("retail", "food"), "retail_wholesale"),
+        **dict.fromkeys(("freight", "battery"), "energy_transportation"),
+        **dict.fromkeys(("engine", "steel"), "manufacturing"),
+    },
+    "measure": {
+        **dict.fromkeys(("margins", "profits", "earnings", "revenues"), "earnings"),
+        **dict.fromkeys(("sales", "orders", "shipments", "bookings"), "economy_macro"),
+    },
+}
 NEUTRAL_WORDS = {
-    "product": ("cloud", "battery", "retail", "software", "freight", "chip", "media", "engine", "food", "steel"),
-    "measure": ("sales", "orders", "margins", "profits", "shipments", "bookings", "earnings", "revenues"),
+    **{slot: tuple(words) for slot, words in TOPIC_OF_WORD.items()},
     "region": ("Europe", "Asia", "Canada", "Brazil", "India", "Japan", "Mexico", "Africa", "Texas", "Australia"),
     "period": ("quarter", "month", "week", "season", "year"),
     "observers": ("Analysts", "Investors", "Suppliers", "Managers", "Traders", "Lenders"),
@@ -41,6 +52,7 @@ CHOICES = {
     | {"verb": VERBS[tone], "outcome": VERBS[tone], "adjective": ADJECTIVES[tone], "remark": ADJECTIVES[tone]}
     for tone in VERBS
 }
+SLOTS = list(CHOICES[0])
 CHOICE_COUNTS = [len(options) for options in CHOICES[0].values()]
 
 

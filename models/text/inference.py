@@ -59,7 +59,7 @@ class Inference:
         if len(texts) == 0:
             return results
         batches = self._batches(texts)
-        with _workers(most=len(batches) if self._device.type == "cpu" else 1) as workers:
+        with batch_workers(self._device, len(batches)) as workers:
             for batch, rows in zip(batches, workers.map(self._forward, batches), strict=True):
                 results[batch.rows] = rows
         _release_freed_memory()
@@ -77,10 +77,10 @@ class Inference:
 
 
 @contextmanager
-def _workers(most: int) -> Iterator[ThreadPoolExecutor]:
+def batch_workers(device: torch.device, batches: int) -> Iterator[ThreadPoolExecutor]:
     """Shares out torch's threads: a batch per core beats a split batch, whose cores meet after every step."""
     threads = torch.get_num_threads()
-    count = min(threads, most)
+    count = min(threads, batches) if device.type == "cpu" else 1
     try:
         with ThreadPoolExecutor(count, initializer=torch.set_num_threads, initargs=(threads // count,)) as workers:
             yield workers

@@ -13,19 +13,27 @@ from models.text.checkpoint import Checkpoint
 
 
 @contextmanager
-def loading(checkpoint: Checkpoint) -> Iterator[None]:
-    """Silences transformers' bars and reports, and turns whatever goes wrong inside into one sentence."""
+def quietly() -> Iterator[None]:
+    """Silences transformers' bars and reports."""
     verbosity = logging.get_verbosity()
     logging.set_verbosity(logging.log_levels["critical"])
     hook = logging.set_tqdm_hook(lambda bar, args, options: bar(*args, **{**options, "disable": True}))
     try:
         yield
-    except Exception as error:  # tokenizers and safetensors raise bare Exceptions for a damaged file.
-        reason = str(error).strip().split("\n")[0].split(". ")[0].rstrip(".") or type(error).__name__
-        raise ModelError(f'"{checkpoint.name}" can\'t be loaded: {reason}.') from error
     finally:
         logging.set_tqdm_hook(hook)
         logging.set_verbosity(verbosity)
+
+
+@contextmanager
+def loading(checkpoint: Checkpoint) -> Iterator[None]:
+    """Turns whatever goes wrong inside transformers into one sentence."""
+    try:
+        with quietly():
+            yield
+    except Exception as error:  # tokenizers and safetensors raise bare Exceptions for a damaged file.
+        reason = str(error).strip().split("\n")[0].split(". ")[0].rstrip(".") or type(error).__name__
+        raise ModelError(f'"{checkpoint.name}" can\'t be loaded: {reason}.') from error
 
 
 def load_model(checkpoint: Checkpoint, auto_class: Any, dtype: torch.dtype, unused: tuple[str, ...]) -> PreTrainedModel:

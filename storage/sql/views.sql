@@ -21,6 +21,8 @@ SELECT article_id, url, status, detail, attempts, fetched_at FROM stored_scrapes
 
 CREATE OR REPLACE VIEW article_topics AS FROM stored_topics;
 
+CREATE OR REPLACE VIEW labels AS SELECT * EXCLUDE (load_id, is_current) FROM label_versions WHERE is_current;
+
 -- Mentions with their newest scores, or with those that counted on the mention's own day.
 CREATE OR REPLACE MACRO scored_mentions(newest) AS TABLE
 WITH revised AS (

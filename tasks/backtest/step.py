@@ -1,7 +1,7 @@
 """Scoring the days that the models never saw, with costs, beside the baselines."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date
 
 import pandas as pd
@@ -12,6 +12,7 @@ from storage.backtests import logged_backtest, record_backtest, scorable_predict
 from storage.errors import NewsvaneError
 from storage.ledger import champions
 from storage.news import holds_simulated_news
+from storage.text_models import TextModel, text_model_behind
 from storage.workspace import Workspace
 from tasks.backtest.trades import STRATEGIES, make_trades
 from tasks.results import StepResult, Table
@@ -28,6 +29,7 @@ def run_backtest(workspace: Workspace, as_of: date) -> StepResult:
         if not (served := champions(connection, as_of)):
             raise NewsvaneError(f"No model served by {as_of}. Train one with `newsvane run daily --as-of {as_of}`.")
         predictions = scorable_predictions(connection, served[0][1].model_version, as_of)
+        scorers = [text_model_behind(connection, model.sentiment_revision) for _, model in served]
     trades = make_trades(predictions, workspace.settings.trading.cost_bps)
     daily = _daily_returns(trades, predictions.day.unique())
     metrics = _metrics(trades, daily, workspace.settings.training.seed)
@@ -40,7 +42,11 @@ def run_backtest(workspace: Workspace, as_of: date) -> StepResult:
         {"days": len(daily), "trades": int(metrics["backtest_gated_trades"])},
         metrics,
         (_table(metrics, workspace.settings.trading.cost_bps),),
-        (_verdict(metrics), *_caveats(workspace, all_live=list(days_by_kind.index) == ["live"])),
+        (
+            _verdict(metrics),
+            *_caveats(workspace, all_live=list(days_by_kind.index) == ["live"]),
+            *_overlaps(scorers, daily.index),
+        ),
     )
 
 
@@ -118,3 +124,12 @@ def _caveats(workspace: Workspace, all_live: bool) -> list[str]:
     if workspace.clock.exchange == SHANGHAI:
         caveats.append("Untradable: this exchange forbids selling on the day of purchase.")
     return caveats
+
+
+def _overlaps(scorers: Sequence[TextModel | None], days: pd.DatetimeIndex) -> list[str]:
+    return [
+        f"Version {model.model_version} of the text model, which scored the sentiment, was trained on news from "
+        f"{model.first_day} to {model.fitted_through}. That overlaps {count} of these days, which flatters them."
+        for model in {model.model_version: model for model in scorers if model}.values()
+        if model.fitted_through and (count := (days <= pd.Timestamp(model.fitted_through)).sum())
+    ]

@@ -2,70 +2,80 @@
 
 import hashlib
 import json
-import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from datetime import date
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from models.classifier.examples import Text
 from models.errors import ModelError
 from models.text.checkpoint import Checkpoint, resolve_checkpoint
 from models.text.intents import vendor_intents
 from storage.errors import NewsvaneError
 from storage.features import read_outputs, store_outputs, unprocessed_texts
+from storage.ledger import champion_on
+from storage.text_models import TextModel, champion_revision, text_model_behind
 from storage.workspace import Workspace
+from tasks.device import announced_device
 from tasks.progress import progress_bar
+from tasks.text.champion import open_classifier, required_champion
 
 if TYPE_CHECKING:
     import torch
 
-log = logging.getLogger("newsvane")
+    from models.classifier.classifier import Classifier
 
-TextFunction = Callable[[Sequence[str]], np.ndarray]
+TextFunction = Callable[[pa.Table], np.ndarray]
 
-VENDOR = "vendor"
+VENDOR, CHAMPION = "vendor", "champion"
+TRIAL = pa.table({"text": ["Shares rose."], "title": ["Shares rose."], "summary": [""]})
 TEXTS_PER_SAVE = 2048  # A killed run loses at most this many.
 OTHER_VALUES = {
     "encoder": 'any hub id or folder, such as "sentence-transformers/all-MiniLM-L6-v2"',
-    "sentiment": '"vendor" for Alpha Vantage\'s own scores, or any hub id or folder, such as '
+    "sentiment": '"vendor" for Alpha Vantage\'s own scores, "champion" for the model of `newsvane run train-text`, '
+    "or any hub id or folder, such as "
     '"distilbert/distilbert-base-uncased-finetuned-sst-2-english"',
 }
 
 
 class TextModels:
-    """Both checkpoints are found at once. Their weights load on first use."""
+    """Both models are found at once. Their weights load on first use.
 
-    def __init__(self, workspace: Workspace) -> None:
+    `text_model` is the classifier that scores sentiment where `features.sentiment` is "champion".
+    """
+
+    def __init__(self, workspace: Workspace, text_model: TextModel | None = None) -> None:
         self._workspace = workspace
         self._settings = workspace.settings.features
         self.encoder = self._resolve("encoder")
-        self._sentiment = None if self._settings.sentiment == VENDOR else self._resolve("sentiment")
+        self.text_model = text_model
+        self._sentiment = None if self._settings.sentiment in (VENDOR, CHAMPION) else self._resolve("sentiment")
         self.encoded = 0
         self.scored = 0
 
     @property
     def sentiment_revision(self) -> str:
+        if self.text_model:
+            return champion_revision(self.text_model.model_version)
         if self._sentiment is None:
             return VENDOR
         labels = json.dumps(self._settings.sentiment_labels, sort_keys=True)
         return f"{self._sentiment.revision}-{hashlib.sha256(labels.encode()).hexdigest()[:8]}"
 
-    @cached_property
+    @property
     def device(self) -> "torch.device":
-        from models.device import choose_device
-
-        device = choose_device(self._workspace.settings.compute.device)
-        log.info("Computing on the %s.", "GPU" if device.type == "cuda" else "CPU")
-        return device
+        return announced_device(self._workspace)
 
     def check(self) -> None:
         """Loads both models and proves that they work. Call it before any long work."""
-        self._encode(["Shares rose."])
-        if self._sentiment:
-            self._score(["Shares rose."])
+        self._encode(TRIAL)
+        if self.sentiment_revision != VENDOR:
+            self._score(TRIAL)
 
     def encode_missing(self, texts: pd.DataFrame) -> None:
         self.encoded += self._process_missing(self._vector_key, texts, lambda chunk: self._encode(chunk), "Encoding")
@@ -77,7 +87,7 @@ class TextModels:
 
     def intents(self, texts: pd.DataFrame) -> np.ndarray:
         """(texts, 3): bearish, neutral and bullish."""
-        if self._sentiment is None:
+        if self.sentiment_revision == VENDOR:
             return _vendor_intents(texts)
         key = f"sentiment/{self.sentiment_revision}"
         self.scored += self._process_missing(key, texts, lambda chunk: self._score(chunk), "Scoring sentiment")
@@ -94,16 +104,18 @@ class TextModels:
 
         device = self.device
         with self._naming("encoder"):
-            return Encoder(self.encoder, device).encode
+            return _of_joined(Encoder(self.encoder, device).encode)
 
     @cached_property
     def _score(self) -> TextFunction:
         from models.text.sentiment import SentimentModel
 
+        if self.text_model:
+            return partial(_classified_intents, open_classifier(self._workspace, self.text_model))
         assert self._sentiment
         device = self.device
         with self._naming("sentiment"):
-            return SentimentModel(self._sentiment, device, self._settings.sentiment_labels).score
+            return _of_joined(SentimentModel(self._sentiment, device, self._settings.sentiment_labels).score)
 
     def _resolve(self, setting: str) -> Checkpoint:
         with self._naming(setting):
@@ -126,7 +138,7 @@ class TextModels:
             for start in range(0, len(missing), TEXTS_PER_SAVE):
                 report(what, start, len(missing))
                 chunk = missing.slice(start, TEXTS_PER_SAVE)
-                outputs = function(chunk["text"].to_pylist())
+                outputs = function(chunk)
                 with warehouse.write() as connection:
                     store_outputs(connection, key, chunk["text_hash"], outputs)
         return len(missing)
@@ -137,10 +149,37 @@ class TextModels:
             return read_outputs(connection, key, hashes, dtype), rows.astype(np.int32)
 
 
-def load_text_models(workspace: Workspace) -> TextModels:
-    models = TextModels(workspace)
+def load_text_models(workspace: Workspace, as_of: date, for_full_training: bool = False) -> TextModels:
+    """A new text champion reaches the sentiment series only with a full training of THA-Net."""
+    uses_champion = workspace.settings.features.sentiment == CHAMPION
+    models = TextModels(workspace, _scoring_model(workspace, as_of, for_full_training) if uses_champion else None)
     models.check()
     return models
+
+
+def _scoring_model(workspace: Workspace, as_of: date, for_full_training: bool) -> TextModel:
+    with workspace.warehouse.read() as connection:
+        serving = None if for_full_training else champion_on(connection, as_of)
+        model = text_model_behind(connection, serving.sentiment_revision) if serving else None
+    try:
+        model = model or required_champion(workspace, as_of)
+    except NewsvaneError as error:
+        raise NewsvaneError(f"{error} Or change features.sentiment; it takes {OTHER_VALUES['sentiment']}.") from error
+    if "sentiment" not in model.questions:
+        raise NewsvaneError(
+            f'features.sentiment is "champion", but version {model.model_version} of the text model has not learned '
+            "sentiment. Train one that has, with `newsvane run train-text --promote`."
+        )
+    return model
+
+
+def _of_joined(function: Callable[[Sequence[str]], np.ndarray]) -> TextFunction:
+    return lambda texts: function(texts["text"].to_pylist())
+
+
+def _classified_intents(classifier: "Classifier", texts: pa.Table) -> np.ndarray:
+    parts = [Text.of(row["title"], row["summary"]) for row in texts.to_pylist()]
+    return classifier.probabilities("sentiment", parts)[:, 0]
 
 
 def _vendor_intents(texts: pd.DataFrame) -> np.ndarray:

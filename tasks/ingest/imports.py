@@ -1,6 +1,7 @@
 """Importing users' files. Each file loads whole or not at all, and a refused file doesn't stop the others."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
@@ -10,17 +11,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from storage.errors import NewsvaneError
+from storage.labels import merge_names
 from storage.loads import Tally
 from storage.prices import contested_series
 from storage.rows import Prices
 from storage.tickers import normalise_ticker
 from storage.workspace import Workspace
 from tasks.ingest.files import stocknet
+from tasks.ingest.files.labels import LabelOptions, read_labels, read_names
 from tasks.ingest.files.news import read_news
 from tasks.ingest.files.options import FileOptions
 from tasks.ingest.files.paths import find_files
 from tasks.ingest.files.prices import read_prices
-from tasks.ingest.loading import labelled_news, labelled_prices, load_news, load_prices
+from tasks.ingest.loading import labelled_news, labelled_prices, load_labels, load_news, load_prices
 from tasks.progress import tracked
 
 # Small files are checked and merged together, because each check and each transaction has a fixed cost.
@@ -42,6 +45,13 @@ class Imported:
 
     def count(self, kind: str, tally: Tally) -> None:
         self.tallies[kind] = self.tallies.get(kind, Tally()) + tally
+
+    @contextmanager
+    def refusing(self, path: Path) -> Iterator[None]:
+        try:
+            yield
+        except NewsvaneError as error:
+            self.refused.append(f"{path}: {error}")
 
     def count_prices(self, bars: Tally, actions: Tally, notes: list[str]) -> None:
         self.count("bars", bars)
@@ -70,19 +80,39 @@ def import_stocknet(workspace: Workspace, root: Path) -> Imported:
     return imported
 
 
+def import_labels(
+    workspace: Workspace, paths: Sequence[Path], options: FileOptions, labelling: LabelOptions
+) -> Imported:
+    imported = Imported()
+    for path in find_files(paths):
+        with imported.refusing(path):
+            labels = read_labels(path, options, labelling)
+            imported.count(f"labels in {labels['label_set'][0]}", load_labels(workspace, labels, str(path.absolute())))
+    return imported
+
+
+def import_names(workspace: Workspace, paths: Sequence[Path], options: FileOptions) -> Imported:
+    imported = Imported()
+    for path in find_files(paths):
+        with imported.refusing(path):
+            names, blank = read_names(path, options)
+            with workspace.warehouse.write() as connection:
+                imported.count("names", merge_names(connection, names))
+            imported.notes += [f"{path}: {blank:,} rows give no ticker or no name."] * bool(blank)
+    return imported
+
+
 def _import_news(
     workspace: Workspace, paths: Sequence[Path], read: Callable[[Path], Iterable[pa.Table]], imported: Imported
 ) -> None:
     waiting: list[pa.Table] = []
     for path in tracked(paths, "Reading news"):
-        try:
+        with imported.refusing(path):
             chunks = map(partial(labelled_news, origin=str(path.absolute())), read(path))
             if len(head := list(islice(chunks, 2))) == 2:
                 imported.count("news", load_news(workspace, chain(head, chunks)))
             else:
                 waiting += head
-        except NewsvaneError as error:
-            imported.refused.append(f"{path}: {error}")
         if waiting and (sum(map(len, waiting)) >= ARTICLES_PER_LOAD or path == paths[-1]):
             imported.count("news", load_news(workspace, [pa.concat_tables(waiting)]))
             waiting = []

@@ -10,9 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from models.text.intents import INTENTS
 from storage import quarantine
 from storage.coverage import Progress, record_progress
 from storage.files import scratch_folder
+from storage.labels import merge_labels
 from storage.loads import Tally, begin_load
 from storage.news import merge_news
 from storage.prices import merge_actions, merge_bars, stored_adjusted_series
@@ -21,7 +23,7 @@ from storage.signals import last_predicted_day
 from storage.tickers import normalise_ticker
 from storage.workspace import Workspace
 from tasks.ingest.restatement import align_with_stored
-from tasks.validation.row_rules import judge_actions, judge_bars, judge_news
+from tasks.validation.row_rules import judge_actions, judge_bars, judge_labels, judge_news
 
 STAGED_NEWS = pa.schema(
     [*NEWS, ("origin", pa.string()), ("serial", pa.int64()), ("known_at", MOMENT), ("day", pa.date32())]
@@ -75,6 +77,15 @@ def load_prices(
     return bar_tally, action_tally, aligned.notes
 
 
+def load_labels(workspace: Workspace, labels: pa.Table, origin: str) -> Tally:
+    labels = _with(labels, origin=pa.repeat(origin, len(labels)))
+    good, bad = _split(workspace, "labels", labels, judge_labels(labels))
+    good = _with(good, kind=pc.if_else(pc.is_in(good["label"], pa.array(INTENTS)), "sentiment", "topic"))
+    with workspace.warehouse.write() as connection:
+        begin_load(connection, workspace.now())
+        return merge_labels(connection, good) + Tally(quarantined=quarantine.hold(connection, "labels", bad))
+
+
 def _stage_news(workspace: Workspace, chunks: Iterable[pa.Table], accepted: Path, rejected: Path) -> None:
     aliases = {entry.news_symbol: entry.ticker for entry in workspace.settings.market.tickers}
     serial = 0
@@ -116,6 +127,8 @@ def _split(workspace: Workspace, kind: str, table: pa.Table, failures: pd.DataFr
 def _days_to_judge_on(workspace: Workspace, kind: str, table: pa.Table, failures: pd.DataFrame) -> pd.Series:
     """A row with no usable date is counted with its neighbours, or else on the day when it was received."""
     clock = workspace.clock
+    if kind == "labels":  # The gate does not judge them.
+        return pd.Series(pd.NaT, index=range(len(table)))
     days = (
         clock.days_of(table["published_at"].to_pandas()) if kind == "news" else pd.to_datetime(table["day"].to_pandas())
     )

@@ -10,13 +10,15 @@ from pathlib import Path
 from typing import Any
 
 import mlflow
+import pandas as pd
 from filelock import FileLock
 from mlflow.entities import Metric, Param
 from mlflow.tracking import MlflowClient
 
 from storage.home import Home
+from tasks.results import Table
 
-MODEL_NAME = "thanet"
+THANET, TEXT = "thanet", "text"  # The registered models, each with an experiment of the same name.
 MODEL_SCRIPT = Path(__file__).with_name("pyfunc_model.py")
 
 
@@ -37,18 +39,33 @@ class Run:
     def log_json(self, name: str, content: Any) -> None:
         self._client.log_dict(self.id, content, name)
 
-    def register_thanet(self, folder: Path) -> int:
-        """Logs the network in `folder` as a pyfunc model, and returns its version in the registry."""
+    def log_table(self, name: str, table: Table) -> None:
+        if table.rows:
+            self._client.log_table(self.id, pd.DataFrame(table.rows), name)
+
+    def log_page(self, name: str, html: str) -> None:
+        self._client.log_text(self.id, html, name)
+
+    @contextmanager
+    def child(self, name: str) -> Iterator["Run"]:
+        parent = self._client.get_run(self.id)
+        tags = {tag: parent.data.tags[tag] for tag in ("data", "newsvane_version")}
+        with mlflow.start_run(experiment_id=parent.info.experiment_id, run_name=name, nested=True, tags=tags) as active:
+            yield Run(self._client, active.info.run_id)
+
+    def register(self, model_name: str, folder: Path) -> int:
+        """Logs the model in `folder` as a pyfunc model, and returns its version in the registry."""
         logged = mlflow.pyfunc.log_model(
-            name=MODEL_NAME,
+            name=model_name,
             python_model=str(MODEL_SCRIPT),
             artifacts={"folder": str(folder)},
-            model_config={"kind": MODEL_NAME},
+            signature=False,  # type: ignore[arg-type]
+            model_config={"kind": model_name},
             pip_requirements=[f"newsvane=={version('newsvane')}"],
         )
-        if not self._client.search_registered_models(f"name = '{MODEL_NAME}'"):
-            self._client.create_registered_model(MODEL_NAME)
-        registered = self._client.create_model_version(MODEL_NAME, logged.model_uri, self.id, model_id=logged.model_id)
+        if not self._client.search_registered_models(f"name = '{model_name}'"):
+            self._client.create_registered_model(model_name)
+        registered = self._client.create_model_version(model_name, logged.model_uri, self.id, model_id=logged.model_id)
         return int(registered.version)
 
 
@@ -73,8 +90,8 @@ class Tracker:
         with mlflow.start_run(created.info.run_id):
             yield Run(self._client, created.info.run_id)
 
-    def set_alias(self, alias: str, model_version: int) -> None:
-        self._client.set_registered_model_alias(MODEL_NAME, alias, str(model_version))
+    def set_alias(self, model_name: str, alias: str, model_version: int) -> None:
+        self._client.set_registered_model_alias(model_name, alias, str(model_version))
 
     def _experiment_id(self, name: str) -> str:
         experiment = self._client.get_experiment_by_name(name)

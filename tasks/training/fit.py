@@ -19,7 +19,7 @@ from storage.workspace import Workspace
 from tasks.features.step import ENTROPIES
 from tasks.features.text_models import TextModels
 from tasks.progress import progress_bar
-from tasks.tracking.tracker import Run, Tracker
+from tasks.tracking.tracker import THANET, Run, Tracker
 from tasks.training.evaluation import heldout_metrics
 from tasks.training.snapshot import Split, current_inputs, read_samples, read_split
 
@@ -51,7 +51,7 @@ def fit_and_register(workspace: Workspace, models: TextModels, snapshot: Snapsho
     }
     with workspace.warehouse.read() as connection:
         simulated = holds_simulated_news(connection)
-    with Tracker(workspace.home).run("thanet", f"THA-Net as of {as_of}", started_at, simulated) as run:
+    with Tracker(workspace.home).run(THANET, f"THA-Net as of {as_of}", started_at, simulated) as run:
         run.log_params(
             facts | training.model_dump() | {"alpha": fitted.alpha, "device": models.device, "protocol": "tradable"}
         )
@@ -60,7 +60,7 @@ def fit_and_register(workspace: Workspace, models: TextModels, snapshot: Snapsho
         folder = workspace.home.network_folder(run.id)
         save_network(fitted.network, folder)
         (folder / "facts.json").write_text(json.dumps(facts, indent=2, default=str))
-        version = run.register_thanet(folder)
+        version = run.register(THANET, folder)
     model = TrainedModel(
         model_version=version, run_id=run.id, recipe=training.model_dump_json(), metrics=metrics, **facts
     )

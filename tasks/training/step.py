@@ -7,7 +7,7 @@ from storage.ledger import TrainedModel, champion_on, champions, model_trained_o
 from storage.workspace import Workspace
 from tasks.features.text_models import TextModels
 from tasks.results import StepResult
-from tasks.tracking.tracker import Tracker
+from tasks.tracking.tracker import THANET, Tracker
 from tasks.training.evaluation import scores_table, verdict
 from tasks.training.fit import fit_and_register
 from tasks.training.snapshot import current_inputs, take_snapshot
@@ -34,7 +34,7 @@ def train_model(workspace: Workspace, models: TextModels, as_of: date, replace_c
     elif model == champion:
         role = "the champion"
     else:
-        Tracker(workspace.home).set_alias("challenger", model.model_version)
+        Tracker(workspace.home).set_alias(THANET, "challenger", model.model_version)
         role = "the challenger; --promote makes it the champion"
     how = "was already trained on this snapshot with these settings" if earlier else "was trained"
     return _result(model, f"Version {model.model_version} {how}. It is {role}.", trained=not earlier)
@@ -55,7 +55,7 @@ def _promote(workspace: Workspace, model: TrainedModel, as_of: date) -> None:
     with workspace.warehouse.read() as connection:
         is_replay = any(serves_from > as_of for serves_from, _ in champions(connection))
     if not is_replay:
-        Tracker(workspace.home).set_alias("champion", model.model_version)
+        Tracker(workspace.home).set_alias(THANET, "champion", model.model_version)
     with workspace.warehouse.write() as connection:
         promote(connection, model.model_version, as_of, workspace.now())
 

@@ -19,7 +19,7 @@ from tasks.results import StepResult, Table
 from tasks.validation.checker import Rule, failing_rows, failing_rows_with_docs
 from tasks.validation.measures import WHOLE_FEED, WINDOW_DAYS, measure
 
-STOPS, EXCLUDES, ACCEPTED = "stops the run", "ticker left out", "accepted"
+STOPS, EXCLUDES, ACCEPTED, OVER = "stops the run", "ticker left out", "accepted", "over"
 OVERDUE_ARTICLES = 10
 ONGOING_RULES = {"stale_prices", "stale_news", "news_volume", "score_drift"}
 """These fail afresh each day until the new state is the usual one, so accepting them covers the coming days too."""
@@ -136,11 +136,14 @@ def _weigh(workspace: Workspace, measures: pd.DataFrame, failures: pd.DataFrame)
     sharing = faults.is_active.eq(True).groupby([faults.rule, faults.day]).transform("sum")
     faults["effect"] = EXCLUDES
     faults.loc[(faults.ticker == WHOLE_FEED) | (sharing > active / 2), "effect"] = STOPS
+    # A gap in the news that has closed, and that no prediction still reads, can't be mended by stopping.
+    first_read_day = workspace.clock.shift(measures.day.max(), 1 - workspace.settings.features.lookback_days)
+    faults.loc[(faults.rule == "news_volume") & (faults.day < first_read_day), "effect"] = OVER
     with workspace.warehouse.read() as connection:
         for rule, as_of, through in accepted_spans(connection):
             covered = workspace.clock.between(workspace.clock.shift(as_of, -WINDOW_DAYS), through)
             faults.loc[(faults.rule == rule) & faults.day.isin(covered), "effect"] = ACCEPTED
-    faults["urgency"] = faults.effect.map([STOPS, EXCLUDES, ACCEPTED].index)
+    faults["urgency"] = faults.effect.map([STOPS, EXCLUDES, ACCEPTED, OVER].index)
     return faults.sort_values(["urgency", "rule", "ticker", "day"])[["ticker", "day", "rule", "effect", "reason"]]
 
 

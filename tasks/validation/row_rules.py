@@ -14,6 +14,7 @@ from great_expectations.expectations.core import (
     ExpectColumnValuesToNotBeNull,
 )
 
+from models.text.intents import INTENTS
 from storage.clock import Clock
 from storage.prices import ACTION_KEY, BAR_KEY, BAR_VALUES
 from tasks.ingest.alphavantage.replies import TOPICS
@@ -100,6 +101,17 @@ ACTION_RULES = [
     AGREES,
 ]
 
+LABEL_RULES = [
+    READABLE,
+    _present("text", "The text is missing."),
+    _present("label", "The label is missing."),
+    Rule(
+        "unknown_label",
+        ExpectColumnValuesToBeInSet(column="label", value_set=[*INTENTS, *TOPICS]),
+        '"{label}" is no known label. Say what it means with --label.',
+    ),
+]
+
 
 def judge_news(news: pa.Table, clock: Clock, now: datetime) -> pd.DataFrame:
     """The `rule` and `reason` of each bad row, indexed by its position."""
@@ -142,6 +154,10 @@ def judge_actions(table: pa.Table) -> pd.DataFrame:
         conflicts=_conflicts(actions, ACTION_KEY, ["value"]),
     )
     return _first_failures(failing_rows(actions, ACTION_RULES))
+
+
+def judge_labels(table: pa.Table) -> pd.DataFrame:
+    return _first_failures(failing_rows(table.to_pandas(), LABEL_RULES))
 
 
 def _is_recent_bare_date(articles: pd.DataFrame, clock: Clock, end_of_today: datetime) -> pd.Series:

@@ -141,6 +141,7 @@ def test_a_run_takes_its_turn_when_the_earlier_one_ends(newsvane, workspace):
 def test_the_demo_runs_in_a_home_of_its_own(newsvane, workspace, tiny_encoder, monkeypatch):
     monkeypatch.setattr(demo, "MARKET", replace(SMALL_MARKET, bad_share=0.01))
     os.environ.update(NEWSVANE_FEATURES__ENCODER=tiny_encoder, NEWSVANE_TRAINING__ALPHAS="[0.5]")
+    os.environ.update(NEWSVANE_TEXT__ENCODER=tiny_encoder, NEWSVANE_TEXT__FROZEN_LAYERS="1")
     outcome = newsvane("demo")
     assert outcome.status == 0
     assert all(words in outcome.out for words in ("SIMULATED", "Signals for", "always up", "HAR", "Where to look next"))

@@ -121,16 +121,16 @@ def test_vendor_sentiment_is_refused_for_texts_that_have_none(vendor_home):
 @pytest.mark.parametrize(("setting", "other_value"), [("encoder", "MiniLM"), ("sentiment", '"vendor"')])
 def test_a_model_that_cannot_be_loaded_names_its_setting_and_other_values(vendor_home, tmp_path, setting, other_value):
     with pytest.raises(NewsvaneError, match=rf"features\.{setting}.*{other_value}"):
-        load_text_models(vendor_home(**{setting: str(tmp_path / "absent")}))
+        load_text_models(vendor_home(**{setting: str(tmp_path / "absent")}), date(2024, 6, 28))
 
 
 def test_nameless_labels_are_refused_until_they_are_mapped(vendor_home, tmp_path):
     folder = str(build_sentiment(tmp_path / "model", labels=("LABEL_0", "LABEL_1")))
     with pytest.raises(NewsvaneError, match="sentiment_labels"):
-        load_text_models(vendor_home(sentiment=folder))
+        load_text_models(vendor_home(sentiment=folder), date(2024, 6, 28))
     revisions = {
         load_text_models(
-            vendor_home(sentiment=folder, sentiment_labels={"LABEL_0": a, "LABEL_1": b})
+            vendor_home(sentiment=folder, sentiment_labels={"LABEL_0": a, "LABEL_1": b}), date(2024, 6, 28)
         ).sentiment_revision
         for a, b in (("bearish", "bullish"), ("bullish", "bearish"))
     }

@@ -172,9 +172,10 @@ def test_flat_prices_thin_news_and_a_halt_give_finite_results(quick_home):
 
 
 @pytest.mark.parametrize("signal", [1, 0])
-def test_a_planted_signal_is_found_and_none_is_claimed_without_one(quick_home, signal):
+def test_a_planted_signal_is_found_and_none_is_claimed_without_one(quick_home, attuned_encoder, signal):
     workspace = quick_home(
-        training={"hidden": 32, "groups": 3, "epochs_per_group": 3, "alphas": [0.5], "batch_size": 64}
+        training={"hidden": 32, "groups": 3, "epochs_per_group": 3, "alphas": [0.5], "batch_size": 64},
+        features={"encoder": attuned_encoder},
     )
     add_market(workspace, LAST_DAY, tickers=16, days=300, signal=signal)
     trained, _ = run_day(workspace, LAST_DAY)

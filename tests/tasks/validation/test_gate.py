@@ -82,7 +82,7 @@ FEED_FAULTS = {
     "stale_prices": {"change_bar": lambda row, age: None if age <= 2 else row},
     "missing_days": {"change_bar": lambda row, age: None if age == 7 else row},
     "stale_news": {"change_article": lambda item, age: None if age == 0 else item},
-    "news_volume": {"change_article": lambda item, age: None if 5 < age < 10 and "T1000" not in item["url"] else item},
+    "news_volume": {"change_article": lambda item, age: None if 0 < age < 5 and "T1000" not in item["url"] else item},
     "score_drift": {"change_article": lambda item, age: rescored(item, relevance_score="0.65") if age < 4 else item},
     "quarantined_share": {
         "change_article": lambda item, age: item | {"time_published": "?"} if "T1000" in item["url"] else item
@@ -101,6 +101,12 @@ def test_a_fault_of_the_whole_feed_stops_the_run_until_it_is_accepted(workspace,
     accepted = check_gate(workspace, AS_OF)
     assert accepted.failure is None
     assert {effect for _, _, effect in faults(accepted)} == {"accepted"}
+
+
+def test_a_collapse_in_volume_that_no_prediction_still_reads_is_shown_but_stops_nothing(workspace):
+    fill(workspace, change_article=lambda item, age: None if 5 < age < 10 and "T1000" not in item["url"] else item)
+    result = check_gate(workspace, AS_OF)
+    assert (result.failure, {fault[1:] for fault in faults(result)}) == (None, {("news_volume", "over")})
 
 
 def test_accepting_a_fault_does_not_accept_the_next_one(workspace):

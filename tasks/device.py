@@ -1,0 +1,25 @@
+"""Choosing where tensors live, and saying so."""
+
+import logging
+from functools import cache
+from typing import TYPE_CHECKING
+
+from storage.workspace import Workspace
+
+if TYPE_CHECKING:
+    import torch
+
+log = logging.getLogger("newsvane")
+
+
+def announced_device(workspace: Workspace) -> "torch.device":
+    return _choose(workspace.settings.compute.device)
+
+
+@cache
+def _choose(wanted: str) -> "torch.device":
+    from models.device import choose_device
+
+    device = choose_device(wanted)
+    log.info("Computing on the %s.", "GPU" if device.type == "cuda" else "CPU")
+    return device

@@ -1,0 +1,1 @@
+"""Training the text classifier, and putting it to work."""
