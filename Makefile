@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint install
+.PHONY: demo test test-long lint install
 
 demo: $(INSTALLED)
 	$(BIN)/newsvane demo
@@ -10,6 +10,9 @@ demo: $(INSTALLED)
 # One thread a worker: the tests' tensors are too small to gain from more.
 test: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+test-long: $(INSTALLED)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 -m long
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

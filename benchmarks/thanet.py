@@ -29,7 +29,7 @@ QUARTER = 4272  # the samples in StockNet's test period
 def run() -> list[Comparison]:
     rng = np.random.default_rng(0)
     samples = make_samples(stocknet_day_lengths(tickers=87, days=400, rng=rng), width=768, rng=rng)
-    network = opinionated_network(samples, RECIPE.hidden, rng)
+    network = opinionated_network(samples, RECIPE.hidden[0], rng)
     everything = np.arange(len(samples.windows))
     return [
         _training(network, samples, rng.choice(everything, TRAINED, replace=False)),
@@ -44,17 +44,19 @@ def _training(network: ThaNet, samples: Samples, indices: Indices) -> Comparison
         lambda: list(train(ours, feed, [indices], RECIPE, np.random.default_rng(1))),
         lambda: _train_padded(theirs, samples, indices, np.random.default_rng(1)),
     )
-    np.testing.assert_allclose(predict(ours, samples, indices, CPU), predict(theirs, samples, indices, CPU), atol=2e-3)
+    np.testing.assert_allclose(
+        predict([ours], samples, indices, CPU), predict([theirs], samples, indices, CPU), atol=2e-3
+    )
     return _comparison("training", samples, indices, *seconds)
 
 
 def _predicting(network: ThaNet, samples: Samples, indices: Indices) -> Comparison:
     theirs = []
     seconds = race(
-        lambda: predict(network, samples, indices, CPU),
+        lambda: predict([network], samples, indices, CPU),
         lambda: theirs.append(_predict_padded(network, samples, indices)),
     )
-    np.testing.assert_allclose(predict(network, samples, indices, CPU), theirs[0], atol=1e-4)
+    np.testing.assert_allclose(predict([network], samples, indices, CPU), theirs[0], atol=1e-4)
     return _comparison("predicting a quarter", samples, indices, *seconds)
 
 

@@ -47,9 +47,31 @@ class Run:
             log.info("Finished %s.", value.step)
         return value
 
+    def attempt(
+        self,
+        what: str,
+        step: Callable[Concatenate[Workspace, Arguments], object],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> None:
+        """Takes a step that the later ones don't need. If it fails, the run goes on and ends as incomplete."""
+        try:
+            self.take(step, *args, **kwargs)
+        except Exception as error:
+            self.steps.append(StepResult(what, "Failed.", gaps=(f"The {what} step failed. {_describe(error)}",)))
 
-def conduct(flow: str, home: Path | None, as_of: date | None, steps: Callable[[Run], object]) -> RunResult:
-    """Takes a flow's steps. A run that fails or leaves gaps raises RunNotCompleted, so it is never green."""
+
+def conduct(
+    flow: str,
+    home: Path | None,
+    as_of: date | None,
+    steps: Callable[[Run], object],
+    afterwards: Callable[[Run], object] = lambda run: None,
+) -> RunResult:
+    """Takes a flow's steps, then `afterwards` even if one failed.
+
+    A run that fails or leaves gaps raises RunNotCompleted, so it is never green.
+    """
     opened = open_home(home)
     workspace = Workspace(opened, load_settings(opened))
     run = Run(workspace, workspace.clock.resolve_as_of(as_of, workspace.now()))
@@ -57,6 +79,7 @@ def conduct(flow: str, home: Path | None, as_of: date | None, steps: Callable[[R
         lock_file, seconds = opened.folder("locks") / f"{flow}.lock", workspace.settings.compute.queue_seconds
         with waiting_lock(lock_file, f"the {flow} flow", seconds, "compute.queue_seconds"):
             _take_steps(flow, run, steps)
+            afterwards(run)
     else:
         run.steps.append(
             StepResult(flow, f"{workspace.clock.exchange} is closed on {run.as_of}. There is nothing to do.")
@@ -77,9 +100,13 @@ def _take_steps(flow: str, run: Run, steps: Callable[[Run], object]) -> None:
     except (NewsvaneError, ModelError) as error:
         run.steps.append(StepResult(flow, "Stopped.", failure=str(error)))
     except Exception as error:
-        run.steps.append(StepResult(flow, "Crashed.", failure=f"{type(error).__name__}: {error}"))
+        run.steps.append(StepResult(flow, "Crashed.", failure=_describe(error)))
         _record(flow, run)
         raise
+
+
+def _describe(error: Exception) -> str:
+    return str(error) if isinstance(error, NewsvaneError | ModelError) else f"{type(error).__name__}: {error}"
 
 
 def _record(flow: str, run: Run) -> RunResult:

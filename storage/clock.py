@@ -30,6 +30,11 @@ class Clock:
         """Every trading day with its cutoff and close."""
         return pd.DataFrame({"day": self._days, "cutoff": self._cutoffs, "closes_at": self._closes})
 
+    def midnights(self) -> pd.DataFrame:
+        """Every trading day with the `cutoff` of the paper's protocol: midnight, exchange time, at its start."""
+        starts = self._days.tz_localize(self.zone, ambiguous=False, nonexistent="shift_forward")
+        return pd.DataFrame({"day": self._days, "cutoff": starts.tz_convert("UTC")})
+
     def days_of(self, known_at: pd.Series) -> pd.Series:
         """The trading day that each moment belongs to; missing where the moment is, or lies outside the calendar."""
         positions = self._cutoffs.searchsorted(known_at, side="right")

@@ -20,23 +20,57 @@ def covered_tickers(connection: Connection, as_of: date) -> list[str]:
     return [ticker for (ticker,) in connection.execute(query, {"as_of": as_of}).fetchall()]
 
 
-def read_texts(connection: Connection, since: Mapping[str, date], as_of: date, per_day: int) -> pd.DataFrame:
+def featured_days(connection: Connection, before: date) -> list[date]:
+    """The days on which some ticker has a sample."""
+    query = "SELECT DISTINCT day FROM stored_complexity WHERE day < ? ORDER BY day"
+    return [day for (day,) in connection.execute(query, [before]).fetchall()]
+
+
+def read_texts(
+    connection: Connection, since: Mapping[str, date], as_of: date, per_day: int, cutoffs: pd.DataFrame | None = None
+) -> pd.DataFrame:
     """Each ticker's `per_day` latest texts of each day, copies left out, by ticker, day and time.
 
-    Scores are those that counted on the text's own day. `articles` is the day's count before the cut.
+    Scores are those that counted on the text's own day. `articles` is the day's count before the cut. `cutoffs`
+    gives each `day` another `cutoff` than the clock's.
     """
-    connection.register("wanted", pa.table([list(since), list(since.values())], schema=_SINCE))
-    query = """
-        SELECT ticker, day, epoch(m.known_at) / 60 AS minute, text_hash,
+    query = f"""
+        SELECT ticker, day, article_id, epoch(m.known_at) / 60 AS minute, text_hash,
             coalesce(m.vendor_sentiment, a.vendor_sentiment) AS vendor_sentiment,
             count(*) OVER (PARTITION BY ticker, day) AS articles
-        FROM scored_mentions(false) m JOIN wanted USING (ticker) JOIN stored_articles a USING (article_id)
-        WHERE day >= since AND day BETWEEN $first AND $as_of AND NOT is_copy
-        QUALIFY row_number() OVER (PARTITION BY ticker, day ORDER BY m.known_at DESC, article_id DESC) <= $per_day
+        FROM {_counted_mentions(connection, since, as_of, cutoffs)} m JOIN stored_articles a USING (article_id)
+        QUALIFY row_number() OVER (PARTITION BY ticker, day ORDER BY m.known_at DESC, article_id DESC) <= {per_day:d}
         ORDER BY ticker, day, m.known_at, article_id
     """
-    first = min(since.values(), default=as_of)
-    return connection.execute(query, {"first": first, "as_of": as_of, "per_day": per_day}).df()
+    return connection.execute(query).df()
+
+
+def count_texts(
+    connection: Connection, since: Mapping[str, date], as_of: date, cutoffs: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """Each ticker's `articles` of each day, and those of them that came `overnight`, after the last close."""
+    query = f"""
+        SELECT ticker, m.day, count(*) AS articles, count(*) FILTER (known_at >= before.closes_at) AS overnight
+        FROM {_counted_mentions(connection, since, as_of, cutoffs)} m
+        JOIN trading_days own USING (day) JOIN trading_days before ON before.number = own.number - 1 GROUP BY ALL
+    """
+    return connection.execute(query).df()
+
+
+def _counted_mentions(
+    connection: Connection, since: Mapping[str, date], as_of: date, cutoffs: pd.DataFrame | None
+) -> str:
+    connection.register("wanted", pa.table([list(since), list(since.values())], schema=_SINCE))
+    mentions = "scored_mentions(false)"
+    if cutoffs is not None:
+        connection.register("cutoffs", cutoffs)
+        mentions = (
+            f"(SELECT m.* REPLACE (c.day::DATE AS day) FROM {mentions} m ASOF JOIN cutoffs c ON known_at < cutoff)"
+        )
+    return f"""(
+        FROM {mentions} JOIN wanted USING (ticker)
+        WHERE day >= since AND day BETWEEN '{min(since.values(), default=as_of)}' AND '{as_of}' AND NOT is_copy
+    )"""
 
 
 def unprocessed_texts(connection: Connection, model: str, text_hashes: NDArray[np.int64]) -> pa.Table:

@@ -1,5 +1,6 @@
 """Files and folders that appear whole or not at all, whenever the process is killed."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -9,6 +10,12 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from storage.home import Home
+
+
+def write_whole(file: Path, content: bytes) -> None:
+    draft = file.with_name(f"{file.name}.{os.getpid()}.draft")
+    draft.write_bytes(content)
+    draft.replace(file)
 
 
 @contextmanager

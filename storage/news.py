@@ -21,3 +21,9 @@ def merge_news(connection: Connection, staged_file: Path) -> Tally:
 
 def holds_simulated_news(connection: Connection) -> bool:
     return bool(scalar(connection, "SELECT 1 FROM stored_articles WHERE source = ? LIMIT 1", [SIMULATED_SOURCE]))
+
+
+def is_stocknet(connection: Connection) -> bool:
+    """Whether all the news is tweets from StockNet's two years."""
+    query = "SELECT bool_and(source = 'Twitter' AND year(published_at) BETWEEN 2013 AND 2016) FROM stored_articles"
+    return bool(scalar(connection, query))

@@ -7,6 +7,8 @@ if TYPE_CHECKING:  # `--help` lists the presets, and should not wait for the set
     from pydantic import BaseModel
 
 TextPreset = Literal["quick", "paper", "paper-folds", "paper-balanced", "paper-tables"]
+ThaNetPreset = Literal["quick", "paper"]
+ReproducePart = Literal["default", "table1", "table2", "beyond", "figure4", "lookback"]
 TextTask = Literal["topics", "sentiment", "companies"]
 AnySection = TypeVar("AnySection", bound="BaseModel")
 
@@ -30,6 +32,12 @@ TEXT_PRESETS: dict[TextPreset | None, Mapping[str, Any]] = {
     "paper-folds": PAPER_TEXT,
     "paper-balanced": PAPER_TEXT,
     "paper-tables": PAPER_TEXT,
+}
+
+THANET_PRESETS: dict[ThaNetPreset | None, Mapping[str, Any]] = {
+    None: {},
+    "quick": {"curriculum": "none"},
+    "paper": {"context": False, "heads": "separate", "ensemble": 1, "curriculum": "all"},
 }
 
 

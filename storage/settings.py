@@ -12,6 +12,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    PositiveInt,
     ValidationError,
     field_validator,
     model_validator,
@@ -134,8 +135,26 @@ class Training(Section):
     """The share of days, before the test days, on which training is stopped and alpha is chosen."""
     test_share: float = Field(default=0.15, gt=0, lt=1)
     """The share of days, the latest, that is held out to measure the model."""
-    hidden: int = Field(default=128, gt=0)
-    """The width of THA-Net's recurrent states."""
+    validation_from: date | None = Field(default=None, examples=[date(2015, 8, 1)])
+    """Unset by default. The first validation day, instead of a share."""
+    test_from: date | None = Field(default=None, examples=[date(2015, 10, 1)])
+    """Unset by default. The first test day, instead of a share."""
+    gap_days: int | None = Field(default=None, ge=0, examples=[5])
+    """Trading days left out before each of those two parts. Unset by default, which gives the lookback."""
+    window_days: int = Field(default=0, ge=0)
+    """A training reads only this many of the latest trading days: a sliding window. 0: all, an expanding one."""
+    curriculum: Literal["none", "model", "price", "text", "price_text", "all", "random", "hardest_first"] = "all"
+    """What orders the samples: "none", "model", "price", "text", "price_text" or "all"; "random" or "hardest_first"."""
+    network: Literal["whole", "no_attention", "plain"] = "whole"
+    """THA-Net "whole", with "no_attention", or "plain": with neither attention nor the time-aware LSTM."""
+    heads: Literal["joint", "separate"] = "joint"
+    """One network for both direction and volatility, or "separate" ones as in the paper."""
+    context: bool = True
+    """Also read prices, the market's state, news volume and sentiment. The paper's network reads only the texts."""
+    ensemble: int = Field(default=1, gt=0)
+    """How many networks, from different seeds, are averaged."""
+    hidden: tuple[PositiveInt, ...] = Field(default=(128,), min_length=1)
+    """Widths of THA-Net's recurrent states. Each is trained, and validation data picks one."""
     learning_rate: float = Field(default=1e-3, gt=0)
     """Adam's step size."""
     weight_decay: float = Field(default=1e-5, ge=0)
@@ -157,11 +176,31 @@ class Training(Section):
     alphas: tuple[Annotated[float, Field(ge=0, le=1)], ...] = Field(default=(0.25, 0.5, 0.75), min_length=1)
     """Weights of model complexity against stock complexity. Each is trained, and validation data picks one."""
 
+    @field_validator("hidden", "alphas", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, values: Any) -> Any:
+        return [values] if isinstance(values, int | float | str) else values
+
     @model_validator(mode="after")
     def _leave_days_to_train_on(self) -> Self:
         if self.validation_share + self.test_share >= 1:
             raise ValueError("validation_share and test_share must add up to less than 1")
         return self
+
+
+class Retraining(Section):
+    daily: bool = True
+    """Whether `daily` warm-starts a challenger after its predictions."""
+    train_days: int = Field(default=120, ge=5)
+    """The recent trading days that it learns from."""
+    validation_days: int = Field(default=20, ge=5)
+    """The days after those, on which it is stopped and calibrated."""
+    contest_days: int = Field(default=20, ge=5)
+    """The latest days, on which any challenger must do at least as well as the champion."""
+    epochs: int = Field(default=3, gt=0)
+    """The most passes of a warm start."""
+    learning_rate: float = Field(default=3e-4, gt=0)
+    """Its step size."""
 
 
 class TextTraining(Section):
@@ -214,8 +253,16 @@ class TextTraining(Section):
 class Trading(Section):
     confidence: float = Field(default=0.7, ge=0.5, lt=1)
     """The paper's rule trades only when the predicted direction is more likely than this."""
-    cost_bps: float = Field(default=5, ge=0)
-    """Commission and half the spread, in basis points, paid on the way in and again on the way out."""
+    strategy: Literal["gated", "rank", "scaled"] = "gated"
+    """What sets the day's weights: the paper's "gated" rule, long-short by "rank", or sizes "scaled" by volatility."""
+    long_only: bool = False
+    """What would be sold short stays in cash."""
+    commission_bps: float = Field(default=1, ge=0)
+    """In basis points, paid on the way in and again on the way out."""
+    spread_bps: float = Field(default=8, ge=0)
+    """The whole bid-ask spread. Half of it is paid each way."""
+    borrow_bps: float = Field(default=50, ge=0)
+    """The yearly fee for a short position. Each pays one trading day's share."""
 
 
 class Compute(Section):
@@ -236,6 +283,7 @@ class Settings(BaseSettings):
     validation: Validation = Validation()
     features: Features = Features()
     training: Training = Training()
+    retraining: Retraining = Retraining()
     text: TextTraining = TextTraining()
     trading: Trading = Trading()
     compute: Compute = Compute()

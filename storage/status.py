@@ -38,7 +38,7 @@ def latest_champions(connection: Connection) -> list[Row]:
             UNION ALL BY NAME
             SELECT 'text' AS model, p.rowid AS turn, * FROM text_promotions p JOIN text_models USING (model_version)
         )
-        QUALIFY row_number() OVER (PARTITION BY model ORDER BY serves_from DESC, promoted_at DESC, turn DESC) = 1
+        QUALIFY row_number() OVER (PARTITION BY model ORDER BY serves_from DESC, turn DESC) = 1
         ORDER BY model DESC
     """
     return rows(connection, query)

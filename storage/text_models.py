@@ -35,7 +35,7 @@ def text_champion(connection: Connection, day: date = date.max) -> TextModel | N
     query = """
         SELECT m.* FROM text_promotions p JOIN text_models m USING (model_version)
         WHERE serves_from <= $day OR fitted_through IS NULL
-        ORDER BY serves_from <= $day DESC, serves_from DESC, promoted_at DESC, p.rowid DESC LIMIT 1
+        ORDER BY serves_from <= $day DESC, serves_from DESC, p.rowid DESC LIMIT 1
     """
     return _first(rows(connection, query, {"day": day}))
 

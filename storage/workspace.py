@@ -1,12 +1,14 @@
 """What every step is handed: one home with its settings, clock and warehouse."""
 
+import copy
 from collections.abc import Callable
 from datetime import UTC, datetime
+from pathlib import Path
 
 from storage.clock import Clock, calendar_code
 from storage.errors import UsageError
-from storage.home import Home
-from storage.settings import Listing, Settings
+from storage.home import Home, open_home
+from storage.settings import Listing, Section, Settings
 from storage.warehouse import Connection, Warehouse, scalar
 
 
@@ -19,11 +21,30 @@ class Workspace:
         # Tickers of another exchange are news-only.
         self.traded = tuple(entry for entry in settings.market.tickers if _is_traded(entry, self.clock))
         self.warehouse = Warehouse(home, settings.compute.wait_seconds)
+        # Where models and predictions are kept. An experiment has a folder and a warehouse of its own for them.
+        self.ledger_home, self.ledger = home, self.warehouse
         with self.warehouse.read() as connection:
             outdated = _calendar_differs(connection, self.clock)
         if outdated:
             with self.warehouse.write() as connection:
                 _store_calendar(connection, self.clock)
+
+    @property
+    def is_live(self) -> bool:
+        return self.ledger is self.warehouse
+
+    def experiment(self, folder: Path) -> "Workspace":
+        """The same data, with the models and predictions in `folder`."""
+        apart = copy.copy(self)
+        apart.ledger_home = open_home(folder)
+        apart.ledger = Warehouse(apart.ledger_home, self.settings.compute.wait_seconds)
+        return apart
+
+    def changed(self, **sections: Section) -> "Workspace":
+        """With other settings for this run."""
+        other = copy.copy(self)
+        other.settings = self.settings.model_copy(update=sections)
+        return other
 
 
 def _is_traded(entry: Listing, clock: Clock) -> bool:

@@ -14,6 +14,16 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Chart:
+    title: str
+    x: list[Any]
+    lines: dict[str, list[float]]
+    is_percent: bool = False
+    baselines: tuple[str, ...] = ()
+    """The lines that are drawn quietly."""
+
+
+@dataclass(frozen=True)
 class StepResult:
     step: str
     summary: str
@@ -28,6 +38,9 @@ class StepResult:
     """Tickers whose news is not up to date, and which must not be predicted."""
     failure: str | None = None
     """Why the run can't go on."""
+    details: tuple[Table, ...] = ()
+    """Further tables, which pages and `--json` show and the terminal does not."""
+    charts: tuple[Chart, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ QUICK_TRAINING = {
     "max_epochs": 2,
     "alphas": [0.5],
 }
+QUICK_RETRAINING = {"train_days": 30, "validation_days": 8, "contest_days": 8, "epochs": 1}
 
 
 def workspace_in(folder, now=NOW, **settings):

@@ -7,7 +7,8 @@ from storage.workspace import Workspace
 from tasks.features.step import update_features
 from tasks.features.text_models import TextModels
 from tasks.training.predictions import predict_through
-from tasks.training.step import ensure_champion
+from tasks.training.promotion import follow_aliases
+from tasks.training.step import ensure_champion, retrain
 
 LEDGER = "SELECT ticker, day, p_up, log_volatility, position FROM predictions ORDER BY day, ticker"
 
@@ -24,6 +25,13 @@ def run_day(workspace, as_of, unfetched=frozenset()):
     models = TextModels(workspace)
     update_features(workspace, models, as_of)
     return ensure_champion(workspace, models, as_of), predict_through(workspace, models, as_of, unfetched)
+
+
+def run_day_and_retrain(workspace, as_of):
+    """Returns the result of retraining."""
+    follow_aliases(workspace, as_of)
+    run_day(workspace, as_of)
+    return retrain(workspace, TextModels(workspace), as_of)
 
 
 def run_day_in(folder, settings, as_of):

@@ -20,6 +20,7 @@ app.add_typer(imports.app, name="import")
 app.add_typer(run.app, name="run")
 app.add_typer(reading.app)
 app.add_typer(texts.app)
+texts.explain.add_typer(reading.explain)
 app.add_typer(texts.explain, name="explain")
 
 
@@ -55,6 +56,8 @@ def demo(context: typer.Context, home: HomeOption = None, as_json: JsonOption = 
         command = f"newsvane --home {shlex.quote(str(opened.root))}"
         print(
             "\nWhere to look next",
+            f"The morning report, in {opened.folder('reports')}",
+            f"{command} explain signal SIMA",
             f"{command} status",
             f'{command} sql "FROM sentiment_daily ORDER BY day DESC LIMIT 12"',
             f'{command} sql "SELECT rule, reason FROM quarantine"',

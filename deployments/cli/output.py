@@ -1,6 +1,8 @@
 """Printing results. Text from outside is shown as text: nothing in it can restyle or drive the terminal."""
 
+import csv
 import re
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -19,6 +21,13 @@ def plain(text: str) -> str:
 
 def print_json(content: object) -> None:
     print(to_json(content, indent=2, inf_nan_mode="null", bytes_mode="hex", fallback=str).decode())
+
+
+def print_csv(rows: Sequence[dict[str, Any]]) -> None:
+    """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    for row in (rows[0].keys(), *(row.values() for row in rows)):
+        writer.writerow(re.sub(r"^(?=\s*[-=+@])", "'", plain(cell)) if isinstance(cell, str) else cell for cell in row)
 
 
 def print_rows(rows: Sequence[dict[str, Any]], indent: str = "", rounded: bool = True) -> None:
@@ -53,7 +62,7 @@ def _print_run_json(result: RunResult) -> None:
             **step.counts,
             "notes": step.notes,
             "gaps": step.gaps,
-            "tables": step.tables,
+            "tables": step.tables + step.details,
         }
         for step in result.steps
     }

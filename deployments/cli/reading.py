@@ -1,49 +1,71 @@
 """The commands that only read the warehouse. They import nothing heavy, so they answer at once."""
 
 import sys
-from datetime import datetime
+from datetime import date, datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from deployments.cli.common import DAY_FORMAT, HomeOption, JsonOption, chosen_home
-from deployments.cli.output import SIMULATED, print_json, print_rows
+from deployments.cli.output import SIMULATED, print_csv, print_json, print_rows
 from storage.errors import NewsvaneError
 from storage.home import Home, open_home
+from storage.tickers import normalise_ticker
 
 if TYPE_CHECKING:
-    from storage.warehouse import Warehouse
+    from storage.warehouse import Connection, Row, Warehouse
 
 app = typer.Typer(rich_markup_mode=None)
+explain = typer.Typer(rich_markup_mode=None)
+
+DayOption = Annotated[
+    datetime | None, typer.Option(formats=DAY_FORMAT, metavar="DATE", help="Default: the latest predicted day.")
+]
 
 
 @app.command()
 def signals(
     context: typer.Context,
-    day: Annotated[
-        datetime | None, typer.Option(formats=DAY_FORMAT, metavar="DATE", help="Default: the latest predicted day.")
-    ] = None,
+    day: DayOption = None,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print them as CSV.")] = False,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show a day's predictions and positions."""
     from storage.news import holds_simulated_news
-    from storage.signals import last_predicted_day, read_signals
+    from storage.signals import read_signals
 
     with _warehouse(open_home(chosen_home(context, home))).read() as connection:
-        latest, simulated = last_predicted_day(connection), holds_simulated_news(connection)
-        if latest is None:
-            raise NewsvaneError("Nothing has been predicted yet. Run `newsvane run daily`.")
-        wanted = day.date() if day else latest
-        rows = read_signals(connection, wanted)
-    if not rows:
-        raise NewsvaneError(
-            f"There are no predictions for {wanted}; the latest are for {latest}. "
-            f"If it is a trading day, run `newsvane run daily --as-of {wanted}`."
-        )
+        rows, simulated = read_signals(connection, _predicted_day(connection, day)), holds_simulated_news(connection)
     if simulated:
-        print(SIMULATED, file=sys.stderr if as_json else sys.stdout)
-    (print_json if as_json else print_rows)(rows)
+        print(SIMULATED, file=sys.stderr if as_json or as_csv else sys.stdout)
+    (print_json if as_json else print_csv if as_csv else print_rows)(rows)
+
+
+@explain.command()
+def signal(
+    context: typer.Context,
+    ticker: Annotated[str, typer.Argument(metavar="TICKER")],
+    day: DayOption = None,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show the days and articles behind a prediction, the sample's complexity, and the model that made it."""
+    from storage.news import holds_simulated_news
+    from storage.signals import days_behind, prediction_record, texts_behind
+
+    with _warehouse(open_home(chosen_home(context, home))).read() as connection:
+        wanted, ticker = _predicted_day(connection, day), normalise_ticker(ticker)
+        if not (record := prediction_record(connection, ticker, wanted)):
+            raise NewsvaneError(f"{ticker} was not predicted on {wanted}. `newsvane signals` lists those that were.")
+        days, articles = days_behind(connection, wanted, ticker), texts_behind(connection, wanted, [ticker], most=10**6)
+        simulated = holds_simulated_news(connection)
+    if as_json:
+        print_json(record | {"days": days, "articles": articles, "simulated": simulated})
+        return
+    parts = {"Complexity": [record.pop("complexity")], "Model": [record.pop("model")], "Days": days}
+    shown = [{name: row[name] for name in ("weight", "sentiment", "published_at", "title")} for row in articles]
+    _print_parts({"Prediction": [record], **parts, "Articles, by weight": shown}, simulated)
 
 
 @app.command()
@@ -80,10 +102,29 @@ def status(context: typer.Context, home: HomeOption = None, as_json: JsonOption 
     if as_json:
         print_json({"home": opened.root, "simulated": simulated, **parts})
         return
-    print(f"Home: {opened.root}", *[SIMULATED] * simulated, sep="\n")
+    print(f"Home: {opened.root}")
+    _print_parts({title.capitalize(): rows for title, rows in parts.items()}, simulated)
+
+
+def _print_parts(parts: dict[str, list["Row"]], simulated: bool) -> None:
+    if simulated:
+        print(SIMULATED)
     for title, rows in parts.items():
-        print(f"\n{title.capitalize()}")
+        print(f"\n{title}")
         print_rows(rows, indent="  ")
+
+
+def _predicted_day(connection: "Connection", given: datetime | None) -> date:
+    from storage.signals import last_predicted_day, read_signals
+
+    if (latest := last_predicted_day(connection)) is None:
+        raise NewsvaneError("Nothing has been predicted yet. Run `newsvane run daily`.")
+    if given and not read_signals(connection, given.date()):
+        raise NewsvaneError(
+            f"There are no predictions for {given.date()}; the latest are for {latest}. "
+            f"If it is a trading day, run `newsvane run daily --as-of {given.date()}`."
+        )
+    return given.date() if given else latest
 
 
 def _warehouse(home: Home) -> "Warehouse":

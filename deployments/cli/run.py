@@ -3,24 +3,23 @@
 from datetime import datetime
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, get_args
+from typing import Annotated, Literal, get_args
 
 import typer
 
-from deployments.cli.common import AsOfOption, HomeOption, JsonOption, enter_home
+from deployments.cli.common import DAY_FORMAT, AsOfOption, HomeOption, JsonOption, enter_home
 from deployments.cli.output import show_run
 from storage.errors import UsageError
-from storage.presets import TextPreset, TextTask
+from storage.presets import ReproducePart, TextPreset, TextTask, ThaNetPreset
 
 app = typer.Typer(help="Run one flow now.", no_args_is_help=True, rich_markup_mode=None)
 
 Promote = Annotated[bool, typer.Option("--promote", help="Make the new model the champion.")]
 
 SIMPLE_FLOWS = {
-    "daily": "Ingest, validate, compute features, predict and backtest. Trains first if there is no champion.",
+    "daily": "Ingest, validate, compute features, predict, retrain, backtest and report.",
     "scrape": "Fetch the bodies of stored articles.",
     "features": "Compute the text vectors, sentiment series and complexities that are missing.",
-    "backtest": "Trade the predictions for days that their models never saw.",
 }
 
 
@@ -62,13 +61,14 @@ def validate(
 @app.command()
 def train_thanet(
     context: typer.Context,
+    preset: Annotated[ThaNetPreset | None, typer.Option(help="paper: texts only. quick: no curriculum.")] = None,
     promote: Promote = False,
     as_of: AsOfOption = None,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Train THA-Net through the FinCLASS curriculum."""
-    _run(context, as_of, home, as_json, promote=promote)
+    _run(context, as_of, home, as_json, preset=preset, promote=promote)
 
 
 @app.command()
@@ -89,10 +89,53 @@ def train_text(
     as_json: JsonOption = False,
 ) -> None:
     """Fine-tune a text model for topics, sentiment and companies."""
-    if unknown := set(task or ()) - set(get_args(TextTask)):
-        raise UsageError(f"--task takes {', '.join(get_args(TextTask))}, not {min(unknown)}.")
-    choices = {"labels": tuple(labels or ()), "tasks": tuple(task or ())}
+    choices = {"labels": tuple(labels or ()), "tasks": _among(TextTask, task, "--task")}
     _run(context, as_of, home, as_json, preset=preset, promote=promote, **choices)
+
+
+@app.command()
+def backtest(
+    context: typer.Context,
+    walk_forward: Annotated[
+        bool, typer.Option("--walk-forward", help="Replay the past with models of its own. The next three imply it.")
+    ] = False,
+    start: Annotated[
+        datetime | None, typer.Option(formats=DAY_FORMAT, metavar="DATE", help="Default: halfway through the history.")
+    ] = None,
+    refit_days: Annotated[int | None, typer.Option(min=1, help="Trading days between trainings. Default: 63.")] = None,
+    warm_starts: Annotated[bool, typer.Option("--warm-starts", help="Also retrain every day, as daily does.")] = False,
+    as_of: AsOfOption = None,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Trade the ledger's predictions, or those of a walk-forward, with costs and beside the baselines."""
+    options = {"start": start and start.date(), "refit_days": refit_days, "warm_starts": warm_starts}
+    given = {name: value for name, value in options.items() if value}
+    _run(context, as_of, home, as_json, walk_forward=walk_forward or bool(given), **given)
+
+
+@app.command()
+def reproduce(
+    context: typer.Context,
+    preset: Annotated[Literal["quick"] | None, typer.Option(help="Only the paper's model and ours.")] = None,
+    part: Annotated[
+        list[str] | None, typer.Option(metavar="|".join(get_args(ReproducePart)), help="Only this part. Repeatable.")
+    ] = None,
+    protocol: Annotated[Literal["paper", "tradable"] | None, typer.Option(help="Default: both.")] = None,
+    seeds: Annotated[int, typer.Option(min=1, help="How many times each variant is trained.")] = 5,
+    as_of: AsOfOption = None,
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run the experiments of the FinCLASS paper on this home's data."""
+    parts = _among(ReproducePart, part, "--part")
+    _run(context, as_of, home, as_json, preset=preset, parts=parts, protocol=protocol, seeds=seeds)
+
+
+def _among(choices: object, given: list[str] | None, option: str) -> tuple[str, ...]:
+    if unknown := set(given or ()) - set(get_args(choices)):
+        raise UsageError(f"{option} takes {', '.join(get_args(choices))}, not {min(unknown)}.")
+    return tuple(given or ())
 
 
 def _run(

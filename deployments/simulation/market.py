@@ -34,6 +34,7 @@ class MarketSpec:
     seed: int
     splits: int  # In the whole market.
     bad_share: float  # Of articles. Above 0, a few early bars are bad too.
+    in_timing: bool = False  # The signal is whether a day's articles came in one burst, and not their tone.
 
     def __post_init__(self) -> None:
         if min(self.tickers, self.days) < 1 or min(self.articles_per_day, self.signal, self.seed) < 0:
@@ -73,6 +74,8 @@ def simulate(spec: MarketSpec, clock: Clock) -> Market:
     count = round(spec.tickers * spec.days * spec.articles_per_day)
     articles = draw_articles(count, spec.tickers, days, spec.bad_share, clock, news_rng)
     tone = articles.mean_tone(spec.tickers, spec.days)
+    if spec.in_timing:
+        articles, tone = articles.with_bursts(spec.tickers, spec.days, news_rng)
     quotes = draw_quotes(tone, spec.signal, spec.splits, spec.bad_share, price_rng)
     return Market(tuple(f"SIM{_letters(place)}" for place in range(spec.tickers)), days, articles, quotes)
 

@@ -1,7 +1,7 @@
 """Simulated articles. All are drawn at once as arrays; their text is written only when a feed is asked for."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
@@ -17,6 +17,7 @@ HOURLY_VOLUME = np.array([1, 1, 1, 1, 2, 3, 6, 9, 10, 10, 9, 8, 7, 7, 7, 7, 10, 
 WEEKEND_VOLUME = 0.25
 SLOT_SECONDS = 300
 SECOND_TICKER_SHARE = 0.1
+BURST_SPEED = 1000
 NONE = -1
 
 # Each takes a sound item and gives the fields that spoil it.
@@ -51,6 +52,20 @@ class Articles:
         totals = np.bincount(cells, self.tone[article], tickers * days)
         means: np.ndarray = totals / np.bincount(cells, minlength=tickers * days).clip(1)
         return means.reshape(tickers, days)
+
+    def with_bursts(self, tickers: int, days: int, rng: np.random.Generator) -> tuple["Articles", np.ndarray]:
+        """Half of the tickers' days get all their news within moments of its last article.
+
+        Also gives (tickers, days): 1 for such a day, -1 for another, and 0 with fewer than two articles.
+        """
+        cells = self.tickers[:, 0] * (days + 1) + self.day
+        signs = rng.choice([-1, 1], tickers * (days + 1)) * (np.bincount(cells, minlength=tickers * (days + 1)) > 1)
+        last = pd.Series(self.published_at).groupby(cells).transform("max").to_numpy("datetime64[s]")
+        moments = np.where(signs[cells] > 0, last - (last - self.published_at) // BURST_SPEED, self.published_at)
+        alone = replace(self, published_at=moments, tickers=self.tickers * [1, 0] + [0, NONE])
+        order = np.argsort(moments, kind="stable")
+        moved = Articles(**{name: values[order] for name, values in vars(alone).items()})
+        return moved, signs.reshape(tickers, -1)[:, :days].astype(float)
 
     def feed(self, ticker: int, symbols: tuple[str, ...]) -> list[Json]:
         chosen = np.flatnonzero(self.tickers.ravel() == ticker) // 2

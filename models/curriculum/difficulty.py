@@ -3,7 +3,43 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from models.curriculum.recipe import Curriculum, Recipe
 from models.thanet.samples import Indices
+
+# The entropies (price, intraday, interday) that each curriculum of Table 1 adds up. The controls reorder the whole one.
+STOCK_ENTROPIES = {"price": [0], "text": [1, 2], "price_text": [0, 1, 2]}
+WHOLE = ("all", "random", "hardest_first")
+
+
+def uses_alpha(curriculum: Curriculum) -> bool:
+    return curriculum in WHOLE
+
+
+def uses_reviews(curriculum: Curriculum) -> bool:
+    return curriculum in (*WHOLE, "model")
+
+
+def groups_of(
+    reviewed: NDArray[np.floating] | None,
+    entropies: NDArray[np.floating],
+    alpha: float | None,
+    recipe: Recipe,
+    rng: np.random.Generator,
+) -> list[Indices]:
+    """Positions of the training samples, in the groups and the order of the recipe's curriculum.
+
+    `random` and `hardest_first` have groups of the same sizes as `all`, and so take the same number of steps.
+    """
+    if recipe.curriculum == "none":
+        return []
+    if reviewed is None:
+        scores = entropies[:, STOCK_ENTROPIES[recipe.curriculum]].sum(axis=1)
+    else:
+        scores = difficulty(reviewed, entropies.sum(axis=1), 1 if alpha is None else alpha)
+    if recipe.curriculum == "random":
+        scores = rng.permutation(scores)
+    groups = easy_to_hard(scores, recipe.groups, recipe.equal_counts)
+    return groups[::-1] if recipe.curriculum == "hardest_first" else groups
 
 
 def model_complexity(p_up: NDArray[np.floating], volatility_error: NDArray[np.floating]) -> NDArray[np.float64]:

@@ -3,81 +3,113 @@
 1. Cross-review gives each training sample its model complexity (`review.py`).
 2. For each alpha, that is mixed with stock complexity and the samples are grouped (`difficulty.py`).
 3. A network learns the groups from easy to hard, then all the data (`stages.py`).
-4. Its heads are calibrated. The alpha that validates best is kept: a sort has no gradient to learn alpha by.
+4. Its heads are calibrated. The alpha and the hidden size that validate best are kept: a sort has no gradient to
+   learn alpha by. Further members of an ensemble take that choice, and other seeds.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+import copy
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from itertools import product
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from models.curriculum.difficulty import difficulty, easy_to_hard
+from models.curriculum.difficulty import groups_of, uses_alpha, uses_reviews
 from models.curriculum.recipe import Recipe
 from models.curriculum.review import cross_review
 from models.curriculum.stages import Epoch, Stage, curriculum, run_stage
 from models.errors import ModelError
-from models.thanet.calibration import calibrate, shrink_heads
+from models.thanet.calibration import calibrate, shrink_heads, shrink_linear
 from models.thanet.initial import new_network
-from models.thanet.network import ThaNet
+from models.thanet.network import Focus, ThaNet
 from models.thanet.packing import Feed
+from models.thanet.predict import ensemble_outputs
 from models.thanet.samples import Indices, Samples
 
-__all__ = ["Epoch", "Fitted", "train_finclass"]
+__all__ = ["Epoch", "Fitted", "train_finclass", "warm_start"]
 
 _SMALLEST_SHARD = 2  # one sample has no spread to scale by
+
+Progress = Callable[[str, int, int], None]
+"""Is told a stage's name, the steps done and the steps in all."""
+Memory = Callable[[object, Callable[[], np.ndarray]], np.ndarray]
+"""Is given a key and a way to compute an array, and may return the one that it kept under that key."""
 
 
 @dataclass(frozen=True)
 class Fitted:
-    """A trained network, and how it came about."""
+    """Trained networks, and how the first came about."""
 
-    network: ThaNet
+    networks: list[ThaNet]
     """The weights that validated best, calibrated, on the CPU."""
-    alpha: float
+    alpha: float | None
     validation_loss: float
     curve: list[Epoch]
-    """Every epoch of the chosen alpha."""
-    model_complexity: NDArray[np.float64]
-    """(len(train),) M_d, unscaled."""
-    difficulty: NDArray[np.float64]
-    """(len(train),) equation 1 under the chosen alpha, in [0, 1]."""
 
 
 def train_finclass(
     samples: Samples,
     train: Indices,
     validation: Indices,
-    stock_complexity: NDArray[np.floating],
+    entropies: NDArray[np.floating],
     recipe: Recipe,
     seed: int,
     device: torch.device,
-    progress: Callable[[str, int, int], None],
+    progress: Progress,
+    memory: Memory = lambda _, compute: compute(),
 ) -> Fitted:
-    """Train THA-Net on the samples `train`. Those of `validation` choose the weights and alpha; no others are read.
+    """Train THA-Net on the samples `train`. Those of `validation` make every choice; no others are read.
 
     Args:
-        stock_complexity: (S,) S_d of every sample.
-        progress: is told a stage's name, the steps done and the steps in all.
+        entropies: (S, 3) the price, intraday and interday entropies of every sample.
+        memory: lets trainings on the same samples share their cross-reviews.
     """
     _check(samples, train, validation, recipe)
-    feed = Feed(samples, np.concatenate([train, validation]), device)
-    reviewed = cross_review(feed, train, recipe, np.random.default_rng([seed, 0]), partial(progress, "cross-review"))
+    feed = Feed(samples if recipe.context else samples.texts_alone(), np.concatenate([train, validation]), device)
 
-    def fit(alpha: float) -> Fitted:
-        rng = np.random.default_rng([seed, 1])  # every alpha starts from the same weights, so only the order differs
-        network = new_network(samples, train, recipe.hidden, rng).to(device)
-        scores = difficulty(reviewed, stock_complexity[train], alpha)
-        groups = [train[group] for group in easy_to_hard(scores, recipe.groups, recipe.equal_counts)]
-        stages = curriculum(groups, train, recipe)
-        curve = _follow(network, feed, stages, validation, recipe, rng, partial(progress, f"alpha {alpha:g}"))
-        calibration = calibrate(network, feed, validation)
-        shrink_heads(network, calibration.trust)
-        return Fitted(network.cpu(), alpha, calibration.loss, curve, reviewed, scores)
+    @cache
+    def reviews(hidden: int) -> np.ndarray:
+        rng, report = np.random.default_rng([seed, 0]), partial(progress, "cross-review")
+        shared = replace(recipe, curriculum="all", alphas=(), hidden=(hidden,), ensemble=1)
+        return memory((shared, seed), partial(cross_review, feed, train, recipe, hidden, rng, report))
 
-    return min(map(fit, recipe.alphas), key=lambda fitted: fitted.validation_loss)
+    def fit(focus: Focus, hidden: int, alpha: float | None, member: int = 0) -> Fitted:
+        rng = np.random.default_rng([seed, 1 + member])  # every curriculum starts from the same weights
+        network = new_network(feed.samples, train, hidden, rng, recipe.network, focus).to(device)
+        shrink_linear(network, feed, validation)
+        reviewed = reviews(hidden) if uses_reviews(recipe.curriculum) else None
+        groups = groups_of(reviewed, entropies[train], alpha, recipe, np.random.default_rng([seed, 0, 1]))
+        stages = curriculum([train[group] for group in groups], train, recipe)
+        name = "training" if alpha is None else f"alpha {alpha:g}"
+        return replace(_follow(network, feed, stages, validation, recipe, rng, partial(progress, name)), alpha=alpha)
+
+    members = []
+    for focus in recipe.focuses:
+        candidates = product(recipe.hidden, recipe.alphas if uses_alpha(recipe.curriculum) else [None])
+        best = min((fit(focus, *one) for one in candidates), key=lambda fitted: fitted.validation_loss)
+        hidden = best.networks[0].shape.hidden
+        members += [best, *(fit(focus, hidden, best.alpha, member) for member in range(1, recipe.ensemble))]
+    return _together(members, feed, validation)
+
+
+def warm_start(
+    networks: Sequence[ThaNet],
+    samples: Samples,
+    train: Indices,
+    validation: Indices,
+    recipe: Recipe,
+    epochs: int,
+    seed: int,
+    device: torch.device,
+) -> Fitted:
+    """Copies of `networks` after a few passes over `train`. Their scalers and their linear parts stay as they were."""
+    feed, rng = Feed(samples, np.concatenate([train, validation]), device), np.random.default_rng(seed)
+    stages = [Stage("recent data", train, epochs, recipe.patience)]
+    copies = (copy.deepcopy(network).to(device) for network in networks)
+    return _together([_follow(one, feed, stages, validation, recipe, rng) for one in copies], feed, validation)
 
 
 def _follow(
@@ -87,8 +119,8 @@ def _follow(
     validation: Indices,
     recipe: Recipe,
     rng: np.random.Generator,
-    progress: Callable[[int, int], None],
-) -> list[Epoch]:
+    progress: Callable[[int, int], None] = lambda *_: None,
+) -> Fitted:
     most = sum(stage.epochs for stage in stages)
     curve: list[Epoch] = []
     for stage in stages:
@@ -96,7 +128,15 @@ def _follow(
             progress(len(curve), most)
             curve.append(epoch)
     progress(most, most)
-    return curve
+    calibration = calibrate(network, feed, validation)
+    shrink_heads(network, calibration.trust)
+    return Fitted([network], None, calibration.loss, curve)
+
+
+def _together(members: list[Fitted], feed: Feed, validation: Indices) -> Fitted:
+    networks = [network for member in members for network in member.networks]
+    losses = networks[0].losses(ensemble_outputs(networks, feed, validation), feed.labels(validation))
+    return replace(members[0], networks=[one.cpu() for one in networks], validation_loss=float(losses.mean(0).sum()))
 
 
 def _check(samples: Samples, train: Indices, validation: Indices, recipe: Recipe) -> None:

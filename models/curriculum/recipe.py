@@ -1,27 +1,33 @@
-"""The choices that define one FinCLASS training."""
+"""The choices that define one FinCLASS training. The settings of the same names describe them."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+from models.thanet.network import Focus, Variant
+
+Curriculum = Literal["none", "model", "price", "text", "price_text", "all", "random", "hardest_first"]
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """How to train THA-Net through the curriculum."""
-
-    hidden: int = 128
-    """Width of both recurrent states."""
+    curriculum: Curriculum = "all"
+    network: Variant = "whole"
+    heads: Literal["joint", "separate"] = "joint"
+    context: bool = True
+    ensemble: int = 1
+    hidden: tuple[int, ...] = (128,)
     learning_rate: float = 1e-3
     weight_decay: float = 1e-5
     batch_size: int = 256
     groups: int = 10
-    """The paper's B: the number of cross-review shards and of difficulty groups."""
+    equal_counts: bool = False
     epochs_per_group: int = 10
     review_epochs: int = 3
-    """Passes that each cross-review copy makes over its own shard."""
     max_epochs: int = 20
-    """Most passes over all the data, after the groups."""
     patience: int = 3
-    """Passes over all the data without a better validation loss before training stops."""
     alphas: tuple[float, ...] = (0.25, 0.5, 0.75)
-    """Candidate weights of model complexity against stock complexity (equation 1); validation data picks one."""
-    equal_counts: bool = False
-    """Groups of equal size, instead of the paper's equal ranges of difficulty."""
+
+    @property
+    def focuses(self) -> tuple[Focus, ...]:
+        """One for each network that a prediction needs."""
+        return ("both",) if self.heads == "joint" else ("direction", "volatility")

@@ -1,61 +1,37 @@
-"""How well direction and volatility were predicted, beside the baselines."""
-
-from collections.abc import Mapping
-from dataclasses import dataclass
+"""How well direction and volatility were predicted."""
 
 import numpy as np
 
-from models.evaluation.bootstrap import DayBootstrap, Estimate, ratio
+from models.evaluation.bootstrap import DayBootstrap, ratio
 
 
-@dataclass(frozen=True)
-class Scores:
-    days: int
-    accuracy: Estimate
-    always_up_accuracy: Estimate
-    mcc: Estimate
-    volatility_mse: Estimate
-    baseline_mse: dict[str, Estimate]
-    predicts_direction: bool
-    """Whether the whole interval of the MCC lies above 0."""
-    beaten_baselines: tuple[str, ...]
-    """The volatility baselines whose error exceeds the model's over the whole interval of the paired difference."""
+class Scorer:
+    """Scores forecasts of the same samples on the same resampled days, so that any two can be compared in pairs.
 
+    A forecast is (samples,), or (seeds, samples) for a mean over seeds. Each score is a row of bootstrap draws.
+    """
 
-def score(
-    day: np.ndarray,
-    up: np.ndarray,
-    volatility: np.ndarray,
-    p_up: np.ndarray,
-    forecast: np.ndarray,
-    baselines: Mapping[str, np.ndarray],
-    seed: int,
-) -> Scores:
-    """All arrays are (samples,): each sample's day, its two labels, the model's two outputs, and rival forecasts."""
-    days, day_number = np.unique(day, return_inverse=True)
-    bootstrap = DayBootstrap(len(days), seed)
+    def __init__(self, day: np.ndarray, up: np.ndarray, log_volatility: np.ndarray, seed: int) -> None:
+        days, self._day = np.unique(day, return_inverse=True)
+        self._rose, self._volatility = up > 0.5, log_volatility
+        self.bootstrap = DayBootstrap(len(days), seed)
 
-    def per_day(values: np.ndarray) -> np.ndarray:
-        return np.bincount(day_number, weights=values, minlength=len(days))
+    def accuracy(self, p_up: np.ndarray) -> np.ndarray:
+        return self._mean(self._rose == (p_up > 0.5))
 
-    def mean(values: np.ndarray) -> Estimate:
-        return bootstrap.estimate(ratio, per_day(values), np.bincount(day_number))
+    def mcc(self, p_up: np.ndarray) -> np.ndarray:
+        rose, said_up = self._rose, p_up > 0.5
+        confusion = (rose & said_up, ~rose & ~said_up, ~rose & said_up, rose & ~said_up)
+        return self.bootstrap.draws(matthews, *map(self._per_day, confusion))
 
-    rose, said_up = up > 0.5, p_up > 0.5
-    confusion = (rose & said_up, ~rose & ~said_up, ~rose & said_up, rose & ~said_up)
-    mcc = bootstrap.estimate(matthews, *map(per_day, confusion))
-    errors = (forecast - volatility) ** 2
-    rivals = {name: (rival - volatility) ** 2 for name, rival in baselines.items()}
-    return Scores(
-        days=len(days),
-        accuracy=mean(rose == said_up),
-        always_up_accuracy=mean(rose),
-        mcc=mcc,
-        volatility_mse=mean(errors),
-        baseline_mse={name: mean(rival) for name, rival in rivals.items()},
-        predicts_direction=bootstrap.shows_above_zero(mcc),
-        beaten_baselines=tuple(name for name in rivals if bootstrap.shows_above_zero(mean(rivals[name] - errors))),
-    )
+    def mse(self, forecast: np.ndarray) -> np.ndarray:
+        return self._mean((forecast - self._volatility) ** 2)
+
+    def _mean(self, values: np.ndarray) -> np.ndarray:
+        return self.bootstrap.draws(ratio, self._per_day(values), self._per_day(np.ones(values.shape)))
+
+    def _per_day(self, values: np.ndarray) -> np.ndarray:
+        return np.column_stack([np.bincount(self._day, weights=row) for row in np.atleast_2d(values)])
 
 
 def matthews(tp: np.ndarray, tn: np.ndarray, fp: np.ndarray, fn: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ import numpy as np
 FLOOR = 1e-4
 RANGE_SPANS = (1, 5, 22, 66)
 RETURN_SPANS = (5, 22, 66)
-HISTORY_DAYS = max(RANGE_SPANS + RETURN_SPANS)
+HAR_FEATURES = len(RANGE_SPANS + RETURN_SPANS)
 
 
 def log_volatility(returns: np.ndarray) -> np.ndarray:
@@ -19,8 +19,8 @@ def har_features(ranges: np.ndarray, returns: np.ndarray) -> np.ndarray:
 
     Both inputs are (tickers, days), with NaN where there is no value. A span that holds none gives NaN.
     """
-    means = [_trailing_mean(ranges, span) for span in RANGE_SPANS]
-    means += [_trailing_mean(np.abs(returns), span) for span in RETURN_SPANS]
+    means = [trailing_mean(ranges, span) for span in RANGE_SPANS]
+    means += [trailing_mean(np.abs(returns), span) for span in RETURN_SPANS]
     return log_volatility(np.stack(means, axis=-1))
 
 
@@ -32,7 +32,9 @@ def har_forecast(fit_features: np.ndarray, fit_labels: np.ndarray, features: np.
     return forecast
 
 
-def _trailing_mean(values: np.ndarray, span: int) -> np.ndarray:
+def trailing_mean(values: np.ndarray, span: int) -> np.ndarray:
+    """(tickers, days): the mean of the finite values of the `span` days before each day; NaN where there is none."""
+
     def trailing_sum(terms: np.ndarray) -> np.ndarray:
         before = np.pad(terms.cumsum(axis=1), ((0, 0), (span + 1, 0)))
         total: np.ndarray = before[:, span:-1] - before[:, : -span - 1]

@@ -20,10 +20,24 @@ class Attention(nn.Module):
 
     def forward(self, states: Tensor, layout: Layout) -> Tensor:
         """From packed states (rows, H) to one vector a sequence (sequences, H)."""
+        weighted = states * self.weights(states, layout)[:, None]
+        return states.new_zeros(len(layout.last), states.shape[1]).index_add_(0, layout.owner, weighted)
+
+    def weights(self, states: Tensor, layout: Layout) -> Tensor:
+        """(rows,) summing to 1 within each sequence."""
         queries = self.query(states.index_select(0, layout.last)).index_select(0, layout.owner)
         scores = torch.addmm(queries, states, self.key.weight.T).tanh_() @ self.score.weight[0]
-        weighted = states * _softmax(scores, layout)[:, None]
-        return states.new_zeros(len(layout.last), states.shape[1]).index_add_(0, layout.owner, weighted)
+        return _softmax(scores, layout)
+
+
+class LastState(nn.Module):
+    """What sums up a sequence in a network without attention."""
+
+    def forward(self, states: Tensor, layout: Layout) -> Tensor:
+        return states.index_select(0, layout.last)
+
+    def weights(self, states: Tensor, layout: Layout) -> Tensor:
+        return states.new_zeros(len(states)).index_fill_(0, layout.last, 1)
 
 
 def _softmax(scores: Tensor, layout: Layout) -> Tensor:

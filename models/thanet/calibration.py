@@ -1,4 +1,4 @@
-"""Shrinks each head towards its baseline until validation data supports what it claims.
+"""Shrinks each head towards its linear forecast until validation data supports what it claims.
 
 The heads share a body but not a signal. While one is still learning the other may be memorising noise, so the raw
 loss would either stop training too soon or leave one head overconfident.
@@ -21,22 +21,33 @@ _ONE_STANDARD_ERROR = 0.5  # a parameter that far from its best fit costs half a
 @dataclass(frozen=True)
 class Calibration:
     trust: Tensor
-    """(2,) the share to keep of each head's departure from its baseline."""
+    """(2,) the share to keep of each head's departure from its linear forecast."""
     loss: float
     """The validation loss with those shares, in nats a sample."""
 
 
 def calibrate(network: ThaNet, feed: Feed, validation: Indices) -> Calibration:
     """For each head, the least trust that fits the samples `validation` within one standard error of the best."""
-    factors = torch.arange(1, _FACTORS + 1, device=feed.device) / _FACTORS
-    shrunk = torch.lerp(network.baseline, outputs(network, feed, validation), factors[:, None, None])
-    losses = network.losses(shrunk, feed.labels(validation)).mean(dim=1)
-    is_close = losses <= losses.amin(dim=0) + _ONE_STANDARD_ERROR / len(validation)
-    least = is_close.int().argmax(dim=0)
-    return Calibration(factors[least], float(losses.gather(0, least[None]).sum()))
+    linear = network.linear_forecast(feed.context(validation))
+    trust, losses = _least_trust(network, linear, outputs(network, feed, validation), feed.labels(validation))
+    return Calibration(trust, float(losses @ network.focus))
+
+
+def shrink_linear(network: ThaNet, feed: Feed, validation: Indices) -> None:
+    """Only for direction: that prices foretell volatility is not in doubt, and a few weeks can't refute it."""
+    linear = network.linear_forecast(feed.context(validation))
+    network.linear[:, 0] *= _least_trust(network, network.baseline, linear, feed.labels(validation))[0][0]
 
 
 @torch.no_grad()
 def shrink_heads(network: ThaNet, trust: Tensor) -> None:
     network.heads.weight.mul_(trust[:, None])
     network.heads.bias.mul_(trust)
+
+
+def _least_trust(network: ThaNet, modest: Tensor, bold: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    """(2,) how far to go from one forecast to the other, and (2,) the losses there."""
+    factors = torch.arange(1, _FACTORS + 1, device=labels.device) / _FACTORS
+    losses = network.losses(torch.lerp(modest, bold, factors[:, None, None]), labels).mean(dim=1)
+    least = (losses <= losses.amin(dim=0) + _ONE_STANDARD_ERROR / len(labels)).int().argmax(dim=0)
+    return factors[least], losses.gather(0, least[None])[0]

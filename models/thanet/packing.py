@@ -47,6 +47,8 @@ class PackedWindows:
     """(rows,) each row's place among the samples' distinct days."""
     ages: Tensor
     """(rows,) trading days from the row's day to the newest of its window."""
+    context: Tensor
+    """(samples, features) each sample's own features, then the market's."""
 
 
 class Feed:
@@ -78,7 +80,10 @@ class Feed:
         slots = np.argsort(is_empty, axis=1, kind="stable")[owner, step]
         days, places = np.unique(windows[owner, slots], return_inverse=True)
         ages = (windows.shape[1] - 1 - slots).astype(np.float32)
-        return days, PackedWindows(layout, self.tensor(places), self.tensor(ages))
+        return days, PackedWindows(layout, self.tensor(places), self.tensor(ages), self.context(indices))
+
+    def context(self, indices: Indices) -> Tensor:
+        return self.tensor(np.hstack([self.samples.context[indices], self.samples.market[indices]]))
 
     def labels(self, indices: Indices) -> Tensor:
         """(samples, 2) direction and log volatility."""

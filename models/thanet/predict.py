@@ -1,5 +1,7 @@
 """Predictions for many samples at once. Each distinct day goes through the time-aware LSTM once."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -16,23 +18,33 @@ _SAMPLES_AT_ONCE = 1024
 
 
 def predict(
-    network: ThaNet, samples: Samples, indices: Indices, device: torch.device
+    networks: Sequence[ThaNet], samples: Samples, indices: Indices, device: torch.device
 ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """The probability of a rise and the log volatility of the samples `indices`. Moves `network` to `device`."""
-    if samples.width != network.width:
+    """The probability of a rise and the log volatility of the samples `indices`. Moves `networks` to `device`."""
+    if samples.width != (width := networks[0].shape.width):
         raise ModelError(
-            f"The network reads text vectors of width {network.width}, but these have width {samples.width}. "
+            f"The network reads text vectors of width {width}, but these have width {samples.width}. "
             "Use the encoder that it was trained with, or train a new network."
         )
     if len(indices) == 0:
         return np.empty(0, np.float32), np.empty(0, np.float32)
-    return forecast(network.to(device), Feed(samples, indices, device), indices)
+    return forecast([network.to(device) for network in networks], Feed(samples, indices, device), indices)
 
 
-def forecast(network: ThaNet, feed: Feed, indices: Indices) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """What `predict` returns, for a network and samples that are already on the device."""
-    logit, log_volatility = outputs(network, feed, indices).cpu().unbind(dim=1)
+def forecast(
+    networks: Sequence[ThaNet], feed: Feed, indices: Indices
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """What `predict` returns, for networks and samples that are already on the device."""
+    logit, log_volatility = ensemble_outputs(networks, feed, indices).cpu().unbind(dim=1)
     return logit.sigmoid().numpy(), log_volatility.contiguous().numpy()
+
+
+def ensemble_outputs(networks: Sequence[ThaNet], feed: Feed, indices: Indices) -> Tensor:
+    """(samples, 2) the mean of each output, over the networks that were trained for it."""
+    focus = torch.stack([network.focus for network in networks])[:, None]
+    return (torch.stack([outputs(network, feed, indices) for network in networks]) * focus).sum(dim=0) / focus.sum(
+        dim=0
+    )
 
 
 @torch.no_grad()

@@ -1,6 +1,6 @@
 """What THA-Net reads. Nothing is padded, and nothing is stored twice."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,10 @@ class Samples:
     """(days + 1,) day `d` holds the texts `day_offsets[d]:day_offsets[d + 1]`, and at least one."""
     windows: NDArray[np.int32]
     """(S, T) each sample's days, oldest first. -1 is an empty day; at least one day is not."""
+    context: NDArray[np.float32]
+    """(S, features) of the sample's own prices, news volume and sentiment; NaN where one is unknown."""
+    market: NDArray[np.float32]
+    """(S, features) of the market on the sample's day."""
     up: NDArray[np.float32]
     """(S,) 1 for a rise and 0 for a fall; NaN for a sample that is only predicted."""
     log_volatility: NDArray[np.float32]
@@ -30,6 +34,10 @@ class Samples:
     @property
     def width(self) -> int:
         return int(self.vectors.shape[1])
+
+    def texts_alone(self) -> "Samples":
+        """What the paper's network reads."""
+        return replace(self, context=self.context[:, :0], market=self.market[:, :0])
 
     def day_lengths(self, days: Indices) -> Indices:
         """How many texts each of `days` holds."""

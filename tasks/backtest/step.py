@@ -1,135 +1,121 @@
 """Scoring the days that the models never saw, with costs, beside the baselines."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import date
 
 import pandas as pd
 
-from models.evaluation.bootstrap import FEWEST_DAYS, DayBootstrap
-from models.trading.profit import TRADING_DAYS_A_YEAR, performance
-from storage.backtests import logged_backtest, record_backtest, scorable_predictions, show_trades
+from storage.backtests import logged_backtest, record_backtest, store_trades, variants_tried, with_outcomes
 from storage.errors import NewsvaneError
-from storage.ledger import champions
+from storage.ledger import TrainedModel, champions, read_predictions
 from storage.news import holds_simulated_news
-from storage.text_models import TextModel, text_model_behind
+from storage.text_models import text_model_behind
 from storage.workspace import Workspace
-from tasks.backtest.trades import STRATEGIES, make_trades
-from tasks.results import StepResult, Table
+from tasks.backtest.measures import KINDS, measure
+from tasks.backtest.presentation import charts, detail_tables, summary_table, verdict
+from tasks.backtest.trades import NAMES, STRATEGIES, Record, costs_of, make_trades, trade_rows
+from tasks.report.pages import render
+from tasks.results import StepResult
 from tasks.tracking.tracker import Tracker
-from tasks.training.evaluation import interval_text, with_interval
 
 SHANGHAI = "XSHG"  # Shenzhen has no calendar of its own, and uses this one.
-SURVIVORSHIP = "The tickers were chosen with hindsight, which flatters any backtest."
+UNTRADABLE = "Untradable: this exchange forbids selling on the day of purchase."
+SURVIVORSHIP = "Today's watchlist was chosen with hindsight, and that survivorship bias flatters any backtest."
 HINDSIGHT = "Days that were not live rest on imported or backfilled news, which may have been scored with hindsight."
 
 
 def run_backtest(workspace: Workspace, as_of: date) -> StepResult:
-    with workspace.warehouse.read() as connection:
-        if not (served := champions(connection, as_of)):
-            raise NewsvaneError(f"No model served by {as_of}. Train one with `newsvane run daily --as-of {as_of}`.")
-        predictions = scorable_predictions(connection, served[0][1].model_version, as_of)
-        scorers = [text_model_behind(connection, model.sentiment_revision) for _, model in served]
-    trades = make_trades(predictions, workspace.settings.trading.cost_bps)
-    daily = _daily_returns(trades, predictions.day.unique())
-    metrics = _metrics(trades, daily, workspace.settings.training.seed)
-    _record(workspace, as_of, trades, daily, metrics)
-    days_by_kind = predictions.groupby("kind").day.nunique()
-    return StepResult(
-        "backtest",
-        f"{daily.index[0]:%Y-%m-%d} to {daily.index[-1]:%Y-%m-%d}: "
-        f"{', '.join(f'{days} {kind}' for kind, days in days_by_kind.items())} days.",
-        {"days": len(daily), "trades": int(metrics["backtest_gated_trades"])},
-        metrics,
-        (_table(metrics, workspace.settings.trading.cost_bps),),
-        (
-            _verdict(metrics),
-            *_caveats(workspace, all_live=list(days_by_kind.index) == ["live"]),
-            *_overlaps(scorers, daily.index),
-        ),
+    """Scores the ledger. Unless it is a walk-forward's, its first model's held-out days come before it."""
+    with workspace.ledger.read() as connection:
+        if not (served := [model for _, model in champions(connection, as_of)]):
+            raise NewsvaneError(
+                f"No model served by {as_of}. Train one with `newsvane run daily --as-of {as_of}`, "
+                "or add --walk-forward."
+            )
+        predictions = read_predictions(connection, served[0].model_version if workspace.is_live else None)
+    trading = workspace.settings.trading
+    variant = _digest(
+        served[-1].recipe,
+        served[-1].encoder,
+        trading.confidence,
+        trading.long_only,
+        workspace.ledger_home.root.name * (not workspace.is_live),
     )
-
-
-def _daily_returns(trades: pd.DataFrame, days: pd.DatetimeIndex) -> pd.DataFrame:
-    """Days by strategies, net of costs. A day without a trade earns 0."""
-    net = (trades.gross_return - trades.cost).groupby([trades.day, trades.strategy]).sum()
-    return net.unstack().reindex(index=days, columns=list(STRATEGIES)).fillna(0.0)
-
-
-def _metrics(trades: pd.DataFrame, daily: pd.DataFrame, seed: int) -> dict[str, float]:
-    bootstrap = DayBootstrap(len(daily), seed)
-    metrics = {"backtest_days": float(len(daily))}
-    for strategy in STRATEGIES:
-        name, result = f"backtest_{strategy}", performance(daily[strategy].to_numpy(), bootstrap)
-        own = trades[trades.strategy == strategy]
-        metrics |= {
-            f"{name}_trades": float(len(own)),
-            f"{name}_costs": float(own.cost.sum()),
-            f"{name}_net_return": result.total_return,
-            f"{name}_max_drawdown": result.max_drawdown,
-            f"{name}_is_profitable": float(result.is_profitable),
-        }
-        if result.sharpe:
-            metrics |= with_interval(f"{name}_sharpe", result.sharpe)
-            metrics[f"{name}_daily_sharpe"] = result.sharpe.value / TRADING_DAYS_A_YEAR**0.5
-    return metrics
-
-
-def _record(
-    workspace: Workspace, as_of: date, trades: pd.DataFrame, daily: pd.DataFrame, metrics: dict[str, float]
-) -> None:
-    """Logs to MLflow, unless an earlier run came to just the same results."""
-    params = {"as_of": as_of, "protocol": "tradable", "cost_bps": workspace.settings.trading.cost_bps}
-    fingerprint = hashlib.sha256(repr((params, metrics)).encode()).hexdigest()
     with workspace.warehouse.read() as connection:
-        is_logged, simulated = logged_backtest(connection, fingerprint), holds_simulated_news(connection)
-    if not is_logged:
-        with Tracker(workspace.home).run("backtest", f"Backtest as of {as_of}", workspace.now(), simulated) as run:
-            run.log_params(params | {"first_day": daily.index[0].date(), "last_day": daily.index[-1].date()})
-            run.log_metrics(metrics)
-            for strategy in STRATEGIES:
-                run.log_curve(f"equity_{strategy}", list((1 + daily[strategy]).cumprod()))
+        record = Record.of(with_outcomes(connection, predictions, as_of))
+        variants = len(STRATEGIES) * variants_tried(connection, variant)
+    if not len(record.days):
+        raise NewsvaneError(f"No predicted day had closed by the cutoff of {as_of}, so there is nothing to score.")
+    trades = make_trades(record, trading)
+    metrics = measure(record, trades, costs_of(trading), variants, workspace.settings.training.seed)
+    with workspace.ledger.write() as connection:
+        written = store_trades(connection, trade_rows(record, trades), as_of)
+    days = {kind: (record.kinds == kind).any(axis=1).sum() for kind in KINDS}
+    result = StepResult(
+        "backtest",
+        f"{record.days[0]:%Y-%m-%d} to {record.days[-1]:%Y-%m-%d}: "
+        f"{', '.join(f'{count} {kind}' for kind, count in days.items() if count)} days.",
+        {
+            "days": len(record.days),
+            "days_written": written,
+            "trades": int(metrics[f"backtest_{trading.strategy}_trades"]),
+        },
+        metrics,
+        (summary_table(metrics, costs_of(trading)),),
+        (
+            verdict(metrics),
+            *_caveats(workspace, all_live=days["live"] == sum(days.values())),
+            *_overlaps(workspace, served, record.days),
+        ),
+        details=detail_tables(metrics, record),
+        charts=charts(record, trades),
+    )
+    _log(workspace, as_of, variant, result)
+    return result
+
+
+def _log(workspace: Workspace, as_of: date, variant: str, result: StepResult) -> None:
+    """To MLflow, unless an earlier run came to just the same results."""
+    settings, (returns, _) = workspace.settings, result.charts
+    params = {"as_of": as_of, "protocol": "tradable", "first_day": returns.x[0], "last_day": returns.x[-1]}
+    params |= settings.trading.model_dump() | (
+        {} if workspace.is_live else settings.training.model_dump() | {"folder": workspace.ledger_home.root}
+    )
+    fingerprint = _digest(params, result.metrics)
+    with workspace.warehouse.read() as connection:
+        if logged_backtest(connection, fingerprint):
+            return
+        simulated = holds_simulated_news(connection)
+    name = f"{'Backtest' if workspace.is_live else 'Walk-forward'} as of {as_of}"
+    with Tracker(workspace.home).run("backtest", name, workspace.now(), simulated) as run:
+        run.log_params(params)
+        run.log_metrics(result.metrics)
+        for strategy, label in NAMES.items():
+            run.log_curve(f"equity_{strategy}", [1 + gain for gain in returns.lines[label]])
+        tables, notes = result.tables + result.details, (result.summary, *result.notes)
+        run.log_page(
+            "backtest.html",
+            render("tables.html", title=name, simulated=simulated, notes=notes, charts=result.charts, tables=tables),
+        )
     with workspace.warehouse.write() as connection:
-        if not is_logged:
-            record_backtest(connection, fingerprint, as_of, run.id, metrics)
-        show_trades(connection, trades, as_of)
+        record_backtest(connection, fingerprint, variant, as_of, run.id, result.metrics)
 
 
-def _table(metrics: Mapping[str, float], cost_bps: float) -> Table:
-    def row(name: str, label: str) -> dict[str, object]:
-        undefined = "undefined: returns never varied" if metrics[f"{name}_trades"] else "undefined: no trades"
-        return {
-            "strategy": label,
-            "trades": int(metrics[f"{name}_trades"]),
-            "net return": f"{metrics[f'{name}_net_return']:.2%}",
-            "max drawdown": f"{metrics[f'{name}_max_drawdown']:.2%}",
-            "annual Sharpe": interval_text(metrics, f"{name}_sharpe", 2) if f"{name}_sharpe" in metrics else undefined,
-        }
-
-    rows = [row(f"backtest_{strategy}", label) for strategy, label in STRATEGIES.items()]
-    return Table(f"Backtest at {cost_bps:g} basis points each way, with 95% intervals", rows)
-
-
-def _verdict(metrics: Mapping[str, float]) -> str:
-    if metrics["backtest_gated_is_profitable"]:
-        return "Trading: the paper's rule made money after costs, by more than chance explains."
-    if not metrics["backtest_gated_trades"]:
-        return "Trading: no evidence of an edge. No prediction passed the paper's rule, so nothing was traded."
-    too_few = f" Fewer than {FEWEST_DAYS} days can't show one." if metrics["backtest_days"] < FEWEST_DAYS else ""
-    return f"Trading: no evidence of an edge.{too_few}"
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
 def _caveats(workspace: Workspace, all_live: bool) -> list[str]:
-    caveats = [] if all_live else [f"{HINDSIGHT} {SURVIVORSHIP}"]
-    if workspace.clock.exchange == SHANGHAI:
-        caveats.append("Untradable: this exchange forbids selling on the day of purchase.")
-    return caveats
+    return [f"{HINDSIGHT} {SURVIVORSHIP}"] * (not all_live) + [UNTRADABLE] * (workspace.clock.exchange == SHANGHAI)
 
 
-def _overlaps(scorers: Sequence[TextModel | None], days: pd.DatetimeIndex) -> list[str]:
+def _overlaps(workspace: Workspace, served: Sequence[TrainedModel], days: pd.DatetimeIndex) -> list[str]:
+    with workspace.warehouse.read() as connection:
+        scorers = [text_model_behind(connection, one) for one in sorted({model.sentiment_revision for model in served})]
     return [
         f"Version {model.model_version} of the text model, which scored the sentiment, was trained on news from "
         f"{model.first_day} to {model.fitted_through}. That overlaps {count} of these days, which flatters them."
-        for model in {model.model_version: model for model in scorers if model}.values()
-        if model.fitted_through and (count := (days <= pd.Timestamp(model.fitted_through)).sum())
+        for model in scorers
+        if model and model.fitted_through and (count := (days <= pd.Timestamp(model.fitted_through)).sum())
     ]

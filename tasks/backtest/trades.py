@@ -1,33 +1,72 @@
-"""The trades of the paper's rule and of its baselines. Each predicted ticker has an equal share of the capital."""
+"""The trades of each strategy and baseline, from predictions and what their days returned."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from models.trading.profit import round_trip_cost
+from models.trading.profit import Costs, Trades, holdings, round_trips
+from models.trading.strategies import Strategy, one_unit_each, strategy_weights
+from storage.settings import Trading
 
-STRATEGIES = {"gated": "the paper's rule", "sentiment_sign": "sign of sentiment", "hold_all": "hold everything"}
+STRATEGIES: dict[Strategy, str] = {
+    "gated": "the paper's rule",
+    "rank": "long-short by rank",
+    "scaled": "volatility-scaled",
+}
+BASELINES = {"sentiment_sign": "sign of sentiment", "hold_all": "hold everything"}
+NAMES: dict[str, str] = {**{str(name): label for name, label in STRATEGIES.items()}, **BASELINES}
+HELD_THROUGH_DAYS = 20  # `hold_all` keeps a ticker this long after its last prediction, so that a halt is scored.
 
 
-def make_trades(predictions: pd.DataFrame, cost_bps: float) -> pd.DataFrame:
-    """A position is opened at the open and closed at the close, so the overnight gap earns nothing.
+@dataclass(frozen=True)
+class Record:
+    """Days by tickers. NaN where there is no prediction, or no bar."""
 
-    `hold_all` never sells: it keeps the gap, and pays nothing. On a day with no bar no order is filled.
-    """
-    unit = 1 / predictions.groupby("day").ticker.transform("size")
-    intraday = predictions.open_to_close
+    days: pd.DatetimeIndex
+    tickers: pd.Index
+    kinds: np.ndarray
+    """Of each prediction: live, replayed or held out; else empty."""
+    p_up: np.ndarray
+    log_volatility: np.ndarray
+    position: np.ndarray
+    tone: np.ndarray
+    open_to_close: np.ndarray
+    since_last_close: np.ndarray
 
-    def round_trips(direction: pd.Series) -> pd.DataFrame:
-        weight = direction * unit
-        return _trades(predictions, weight, intraday, round_trip_cost(weight, intraday, cost_bps))
+    @classmethod
+    def of(cls, rows: pd.DataFrame) -> "Record":
+        (day, days), (ticker, tickers) = (pd.factorize(rows[name], sort=True) for name in ("day", "ticker"))
 
-    by_strategy = {
-        "gated": round_trips(predictions.position),
-        "sentiment_sign": round_trips(np.sign(predictions.tone.round(6))),
-        "hold_all": _trades(predictions, unit, predictions.close_to_close.fillna(intraday), 0.0),
+        def spread(values: np.ndarray, fill: object) -> np.ndarray:
+            cells = np.full((len(days), len(tickers)), fill, values.dtype)
+            cells[day, ticker] = values
+            return cells
+
+        numbers = ("p_up", "log_volatility", "position", "tone", "open_to_close", "since_last_close")
+        grids = {name: spread(rows[name].to_numpy(float, na_value=np.nan), np.nan) for name in numbers}
+        return cls(days, tickers, spread(rows.kind.fillna("").to_numpy("U8"), ""), **grids)
+
+
+def costs_of(trading: Trading) -> Costs:
+    return Costs(trading.commission_bps + trading.spread_bps / 2, trading.borrow_bps)
+
+
+def make_trades(record: Record, trading: Trading) -> dict[str, Trades]:
+    weights: dict[str, np.ndarray] = {
+        name: strategy_weights(name, record.p_up, record.log_volatility, record.position, trading.long_only)
+        for name in STRATEGIES
     }
-    return pd.concat([trades.assign(strategy=name) for name, trades in by_strategy.items()], ignore_index=True)
+    weights["sentiment_sign"] = one_unit_each(np.sign(record.tone.round(6)).clip(min=0 if trading.long_only else -1))
+    is_held = pd.DataFrame(0 * record.p_up + 1).ffill(limit=HELD_THROUGH_DAYS).to_numpy()
+    trades = {name: round_trips(own, record.open_to_close, costs_of(trading)) for name, own in weights.items()}
+    return trades | {"hold_all": holdings(one_unit_each(is_held), record.since_last_close)}
 
 
-def _trades(predictions: pd.DataFrame, weight: pd.Series, returns: pd.Series, cost: object) -> pd.DataFrame:
-    trades = predictions[["ticker", "day"]].assign(weight=weight, gross_return=weight * returns, cost=cost)
-    return trades[(weight != 0) & returns.notna()]
+def trade_rows(record: Record, trades: dict[str, Trades]) -> pd.DataFrame:
+    def rows(name: str, own: Trades) -> pd.DataFrame:
+        at = np.nonzero(own.weight)
+        amounts = {"weight": own.weight[at], "gross_return": own.gross[at], "cost": own.cost[at]}
+        return pd.DataFrame({"ticker": record.tickers[at[1]], "day": record.days[at[0]], "strategy": name, **amounts})
+
+    return pd.concat([rows(name, own) for name, own in trades.items()], ignore_index=True)

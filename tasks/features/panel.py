@@ -8,16 +8,22 @@ before D's cutoff, and the bars of as many days before D.
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from models.evaluation.volatility import HISTORY_DAYS, har_features
-from storage.features import covered_tickers, read_texts
+from models.thanet.context import HISTORY_DAYS, NEWS_HISTORY_DAYS, History, market_features, own_features
+from storage.clock import Clock
+from storage.features import count_texts, covered_tickers, read_texts
 from storage.prices import read_bars
 from storage.workspace import Workspace
 
+Protocol = Literal["tradable", "paper"]
+"""`paper` reads texts up to midnight and labels by the close-to-close return, less small moves. It is untradable."""
+
+SMALL_MOVES = (-0.005, 0.0055)
 OHLC = ["open", "high", "low", "close"]
 PRICE_DECIMALS = 5  # Vendors' adjustment factors are noisy beyond this, which would turn equal prices into patterns.
 
@@ -25,17 +31,19 @@ PRICE_DECIMALS = 5  # Vendors' adjustment factors are noisy beyond this, which w
 @dataclass(frozen=True)
 class Panel:
     texts: pd.DataFrame
-    """ticker, day, minute, text_hash, vendor_sentiment and articles, by ticker, day and time."""
+    """ticker, day, article_id, minute, text_hash, vendor_sentiment and articles, by ticker, day and time."""
     day_offsets: np.ndarray
     """(days + 1,): where each of the tickers' days starts in `texts`. No day is empty."""
     samples: pd.DataFrame
-    """ticker, day and outcome: the open-to-close return, or NaN where it is unknown or the bars are unsound."""
+    """ticker, day and outcome: the protocol's return, or NaN where it is unknown or the bars are unsound."""
     windows: np.ndarray
     """(samples, lookback): each sample's days, oldest first, as indices into `day_offsets`; -1 for an empty day."""
     prices: np.ndarray
     """(samples, lookback, 4): adjusted OHLC relative to the window's highest price; NaN for a day with no bar."""
-    har: np.ndarray
-    """(samples, 7): the inputs of the volatility baseline."""
+    context: np.ndarray
+    """(samples, features) of each one's own prices and news volume."""
+    market: np.ndarray
+    """(samples, features) of all the panel's tickers together."""
 
     @property
     def text_gaps(self) -> np.ndarray:
@@ -53,13 +61,14 @@ def universe(workspace: Workspace, as_of: date) -> list[str]:
         return covered_tickers(connection, as_of)
 
 
-def build_panel(workspace: Workspace, since: Mapping[str, date], as_of: date) -> Panel:
+def build_panel(workspace: Workspace, since: Mapping[str, date], as_of: date, protocol: Protocol = "tradable") -> Panel:
     """The samples of each ticker from its trading day in `since` to `as_of`, as known at the cutoff of `as_of`."""
     clock, features = workspace.clock, workspace.settings.features
     lookback = features.lookback_days
     with workspace.warehouse.read() as connection:
-        text_since = {ticker: clock.shift(day, 1 - lookback) for ticker, day in since.items()}
-        texts = read_texts(connection, text_since, as_of, features.texts_per_day)
+        cutoffs = clock.midnights() if protocol == "paper" else None
+        texts = read_texts(connection, _earlier(clock, since, lookback - 1), as_of, features.texts_per_day, cutoffs)
+        counts = count_texts(connection, _earlier(clock, since, NEWS_HISTORY_DAYS), as_of, cutoffs)
         first_day = clock.shift(texts.day.min().date() if len(texts) else as_of, -HISTORY_DAYS - lookback)
         bars = read_bars(connection, list(since), first_day, as_of)
     grid = _Grid(pd.Index(sorted(since), dtype="str"), pd.DatetimeIndex(clock.between(first_day, as_of)), lookback)
@@ -70,15 +79,16 @@ def build_panel(workspace: Workspace, since: Mapping[str, date], as_of: date) ->
     is_wanted = grid.days.to_numpy() >= pd.to_datetime([since[ticker] for ticker in grid.tickers]).to_numpy()[:, None]
     cells = np.nonzero(is_wanted & (windows >= 0).any(axis=-1) & np.isfinite(prices[..., 0]).any(axis=-1))
 
-    har = har_features(grid.spread(bars, np.log(bars.high / bars.low)), grid.spread(bars, bars.close_to_close))
-    samples = {"ticker": grid.tickers[cells[0]], "day": grid.days[cells[1]], "outcome": _outcomes(grid, bars)[cells]}
+    history = _history(grid, bars, counts[counts.day >= grid.days[0]], protocol)
+    samples = {"ticker": grid.tickers[cells[0]], "day": grid.days[cells[1]], "outcome": history.outcomes[cells]}
     return Panel(
         texts=texts,
         day_offsets=np.append(day_starts, len(texts)),
         samples=pd.DataFrame(samples),
         windows=windows[cells].astype(np.int32),
         prices=_relative(prices[cells]),
-        har=har[cells],
+        context=own_features(history)[cells],
+        market=market_features(history, grid.days.day_of_week.to_numpy())[cells[1]],
     )
 
 
@@ -101,11 +111,29 @@ class _Grid:
         return sliding_window_view(padded, self.lookback, axis=1)[:, : len(self.days)]
 
 
-def _outcomes(grid: _Grid, bars: pd.DataFrame) -> np.ndarray:
+def _earlier(clock: Clock, since: Mapping[str, date], trading_days: int) -> dict[str, date]:
+    shifted = {day: clock.shift(day, -trading_days) for day in set(since.values())}
+    return {ticker: shifted[day] for ticker, day in since.items()}
+
+
+def _history(grid: _Grid, bars: pd.DataFrame, counts: pd.DataFrame, protocol: Protocol) -> History:
+    return History(
+        ranges=grid.spread(bars, np.log(bars.high / bars.low)),
+        close_to_close=grid.spread(bars, bars.close_to_close),
+        open_to_close=grid.spread(bars, bars.open_to_close),
+        outcomes=_outcomes(grid, bars, protocol),
+        volume=grid.spread(bars, bars.volume),
+        articles=grid.spread(counts, counts.articles, fill=0.0),
+        overnight_articles=grid.spread(counts, counts.overnight, fill=0.0),
+    )
+
+
+def _outcomes(grid: _Grid, bars: pd.DataFrame, protocol: Protocol) -> np.ndarray:
     """A missing bar or a suspected split, on the day or in its window, leaves no label. Nor does a day of no trade."""
     is_sound = grid.spread(bars, ~bars.suspected_split, fill=0) > 0
     was_traded = (bars.volume != 0) | (bars.high > bars.low)
-    outcomes = grid.spread(bars, bars.open_to_close.where(was_traded))
+    large_moves = bars.close_to_close.mask(bars.close_to_close.between(*SMALL_MOVES, inclusive="right"))
+    outcomes = grid.spread(bars, (large_moves if protocol == "paper" else bars.open_to_close).where(was_traded))
     return np.where(is_sound & grid.windows(is_sound, ending=-1, fill=0).all(axis=-1), outcomes, np.nan)
 
 

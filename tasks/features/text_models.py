@@ -158,8 +158,9 @@ def load_text_models(workspace: Workspace, as_of: date, for_full_training: bool 
 
 
 def _scoring_model(workspace: Workspace, as_of: date, for_full_training: bool) -> TextModel:
-    with workspace.warehouse.read() as connection:
+    with workspace.ledger.read() as connection:
         serving = None if for_full_training else champion_on(connection, as_of)
+    with workspace.warehouse.read() as connection:
         model = text_model_behind(connection, serving.sentiment_revision) if serving else None
     try:
         model = model or required_champion(workspace, as_of)

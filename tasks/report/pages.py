@@ -1,8 +1,29 @@
 """Fills a template. Every value is escaped, and a page may load nothing and run no script."""
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+import re
+from collections.abc import Mapping, Sequence
 
-from tasks.results import cell_text
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from tasks.results import Chart, cell_text
+
+FIGURE = re.compile(r"[-+]?[\d,]*\.?\d+(?:%|e-\d+)?|undefined|")
+
+
+def render(template: str, **content: object) -> str:
+    return _TEMPLATES.get_template(template).render(content)
+
+
+def _figure_columns(rows: Sequence[Mapping[str, object]]) -> set[str]:
+    return {name for name in rows[0] if all(FIGURE.fullmatch(cell_text(row[name])) for row in rows)}
+
+
+def _svg(chart: Chart) -> Markup:
+    from tasks.report.charts import svg  # matplotlib is slow to import, and most pages have no chart.
+
+    return svg(chart)
+
 
 _TEMPLATES = Environment(
     loader=PackageLoader("tasks.report"),
@@ -11,8 +32,5 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters["cell"] = cell_text
-
-
-def render(template: str, **content: object) -> str:
-    return _TEMPLATES.get_template(template).render(content)
+_TEMPLATES.filters |= {"cell": cell_text, "svg": _svg}
+_TEMPLATES.globals["figure_columns"] = _figure_columns

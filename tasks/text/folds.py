@@ -14,6 +14,7 @@ from models.classifier.training import Progress
 from models.errors import ModelError
 from models.text.checkpoint import resolve_checkpoint
 from storage.errors import NewsvaneError
+from storage.files import write_whole
 from storage.news import holds_simulated_news
 from storage.settings import TextTraining
 from storage.workspace import Workspace
@@ -79,7 +80,9 @@ def cross_validate(workspace: Workspace, settings: TextTraining, preset: str, as
                 metrics |= outcome if isinstance(outcome, dict) else {}
         tables = tuple(Table(f"{one.title}, {len(samples[one]):,} texts", own) for one, own in rows.items())
         run.log_metrics(metrics)
-        run.log_page("tables.html", render("tables.html", title=name, notes=[QUOTED], tables=tables))
+        run.log_page(
+            "tables.html", render("tables.html", title=name, simulated=simulated, notes=[QUOTED], tables=tables)
+        )
     failure = (
         None if metrics else f"No encoder could be run: {tables[0].rows[-1]['note']} Set text.encoder to one that can."
     )
@@ -128,8 +131,7 @@ def _fold(
         fitted = fit_classifier(train, validation, setup, progress)
         (task,) = fitted.classifier.blends
         scores = plain_metrics(fitted.classifier, test, progress) | {f"{task}_epoch": fitted.course.best_epoch}
-        file.with_suffix(".draft").write_text(json.dumps(scores))
-        file.with_suffix(".draft").replace(file)
+        write_whole(file, json.dumps(scores).encode())
         fitted.checkpoint.unlink()
     return dict(json.loads(file.read_text()))
 

@@ -12,22 +12,22 @@ from models.classifier.examples import Text
 from models.classifier.files import load_classifier
 from models.device import choose_device
 from models.errors import ModelError
-from models.thanet.files import load_network
+from models.thanet.files import load_networks
 from models.thanet.predict import predict
 from models.thanet.samples import Samples
 
-THANET_INPUTS = ("vectors", "text_vector", "text_gap", "day_offsets", "windows")
+THANET_INPUTS = ("vectors", "text_vector", "text_gap", "day_offsets", "windows", "context", "market")
 
 
 def load_thanet(folder: Path) -> Callable[[Mapping[str, np.ndarray]], pd.DataFrame]:
     """A function from the arrays of a snapshot to each sample's `p_up` and `log_volatility`."""
-    network = load_network(folder)
+    networks = load_networks(folder)
 
     def predict_samples(arrays: Mapping[str, np.ndarray]) -> pd.DataFrame:
         count = len(arrays["windows"])
         unknown = np.full(count, np.nan, np.float32)
         samples = Samples(**{name: arrays[name] for name in THANET_INPUTS}, up=unknown, log_volatility=unknown)
-        p_up, log_volatility = predict(network, samples, np.arange(count), choose_device("auto"))
+        p_up, log_volatility = predict(networks, samples, np.arange(count), choose_device("auto"))
         return pd.DataFrame({"p_up": p_up, "log_volatility": log_volatility})
 
     return predict_samples

@@ -85,10 +85,24 @@ class Tracker:
             self._experiment_id(experiment),
             start_time=int(started_at.timestamp() * 1000),
             tags={"data": "simulated" if simulated else "real", "newsvane_version": version("newsvane")},
-            run_name=f"{name} (simulated)" if simulated else name,
+            run_name=_labelled(name, simulated),
         )
         with mlflow.start_run(created.info.run_id):
             yield Run(self._client, created.info.run_id)
+
+    def finished_run(self, run_id: str) -> Run:
+        return Run(self._client, run_id)
+
+    def run_named(self, experiment: str, name: str, simulated: bool) -> Run | None:
+        named = f"attributes.run_name = '{_labelled(name, simulated)}'"
+        found = self._client.search_runs([self._experiment_id(experiment)], named, max_results=1)
+        return self.finished_run(found[0].info.run_id) if found else None
+
+    def aliased(self, model_name: str, alias: str) -> int | None:
+        for model in self._client.search_registered_models(f"name = '{model_name}'"):
+            if alias in model.aliases:
+                return int(model.aliases[alias])
+        return None
 
     def set_alias(self, model_name: str, alias: str, model_version: int) -> None:
         self._client.set_registered_model_alias(model_name, alias, str(model_version))
@@ -100,6 +114,10 @@ class Tracker:
         if experiment.lifecycle_stage == "deleted":  # MLflow keeps the name of an experiment deleted in its UI.
             self._client.restore_experiment(experiment.experiment_id)
         return str(experiment.experiment_id)
+
+
+def _labelled(name: str, simulated: bool) -> str:
+    return f"{name} (simulated)" if simulated else name
 
 
 def _metric(name: str, value: float, step: int) -> Metric:

@@ -4,41 +4,36 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from models.evaluation import baselines
 from models.evaluation.bootstrap import Estimate
-from models.evaluation.scores import score
-from models.evaluation.volatility import har_forecast
+from models.evaluation.scores import Scorer
 from storage.snapshots import Snapshot
 from tasks.results import Table
-from tasks.training.snapshot import Split
+from tasks.training.snapshot import read_samples, read_split
 
 BASELINES = {"constant": "a constant", "har": "HAR"}
 
 
-def heldout_metrics(
-    snapshot: Snapshot, split: Split, p_up: np.ndarray, forecast: np.ndarray, seed: int
-) -> dict[str, float]:
-    """`p_up` and `forecast` are for the samples of `split.test`. The baselines are fitted on `split.train` alone."""
-    volatility, har = snapshot.array("log_volatility"), snapshot.array("har")
-    is_labelled = np.isfinite(volatility[split.test])
-    test = split.test[is_labelled]
-    baselines = {
-        "constant": np.full(len(test), volatility[split.train].mean()),
-        "har": har_forecast(har[split.train], volatility[split.train], har[test]),
-    }
-    days, up = snapshot.array("day")[test], snapshot.array("up")[test]
-    scores = score(days, up, volatility[test], p_up[is_labelled], forecast[is_labelled], baselines, seed)
+def heldout_metrics(snapshot: Snapshot, p_up: np.ndarray, forecast: np.ndarray, seed: int) -> dict[str, float]:
+    """`p_up` and `forecast` are (test samples,), or (seeds, test samples). Baselines learn from the training part."""
+    samples, split = read_samples(snapshot), read_split(snapshot)
+    is_labelled = np.isfinite(samples.up[split.test])
+    test, p_up, forecast = split.test[is_labelled], p_up[..., is_labelled], forecast[..., is_labelled]
+    scorer = Scorer(snapshot.array("day")[test], samples.up[test], samples.log_volatility[test], seed)
+    rise, constant = baselines.always_up(samples, split.train, test)
+    mcc, mse = Estimate.of(scorer.mcc(p_up)), scorer.mse(forecast)
     metrics = {
-        "test_days": scores.days,
+        "test_days": scorer.bootstrap.days,
         "test_samples": len(test),
-        "test_predicts_direction": scores.predicts_direction,
-        **with_interval("test_accuracy", scores.accuracy),
-        **with_interval("test_accuracy_always_up", scores.always_up_accuracy),
-        **with_interval("test_mcc", scores.mcc),
-        **with_interval("test_volatility_mse", scores.volatility_mse),
+        "test_predicts_direction": scorer.bootstrap.shows_above_zero(mcc),
+        **with_interval("test_accuracy", Estimate.of(scorer.accuracy(p_up))),
+        **with_interval("test_accuracy_always_up", Estimate.of(scorer.accuracy(rise))),
+        **with_interval("test_mcc", mcc),
+        **with_interval("test_volatility_mse", Estimate.of(mse)),
     }
-    for name, estimate in scores.baseline_mse.items():
-        metrics |= with_interval(f"test_volatility_mse_{name}", estimate)
-        metrics[f"test_beats_{name}"] = name in scores.beaten_baselines
+    for name, rival in {"constant": constant, "har": baselines.har(samples, split.train, test)[1]}.items():
+        metrics |= with_interval(f"test_volatility_mse_{name}", Estimate.of(scorer.mse(rival)))
+        metrics[f"test_beats_{name}"] = scorer.bootstrap.shows_above_zero(Estimate.of(scorer.mse(rival) - mse))
     return {name: float(value) for name, value in metrics.items()}
 
 

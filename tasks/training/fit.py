@@ -1,19 +1,21 @@
-"""One FinCLASS training, from a snapshot to a registered model. The warehouse stays closed while it runs."""
+"""One training, from a snapshot to a recorded model. The warehouse stays closed while it runs."""
 
 import json
-from dataclasses import asdict, fields
-from datetime import date
+from dataclasses import asdict, fields, replace
+from datetime import date, datetime
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from models.curriculum.finclass import Fitted, train_finclass
+from models.curriculum.finclass import Fitted, train_finclass, warm_start
 from models.curriculum.recipe import Recipe
-from models.thanet.files import save_network
+from models.thanet.files import load_networks, save_networks
 from models.thanet.predict import predict
-from models.trading.rule import gated_positions
-from storage.ledger import TrainedModel, record_model
+from models.trading.strategies import gated_positions
+from storage.ledger import TrainedModel, record_model, trained_models
 from storage.news import holds_simulated_news
+from storage.settings import Training
 from storage.snapshots import Snapshot
 from storage.workspace import Workspace
 from tasks.features.step import ENTROPIES
@@ -23,50 +25,66 @@ from tasks.tracking.tracker import THANET, Run, Tracker
 from tasks.training.evaluation import heldout_metrics
 from tasks.training.snapshot import Split, current_inputs, read_samples, read_split
 
+RETRAINING = "retraining"
 
-def fit_and_register(workspace: Workspace, models: TextModels, snapshot: Snapshot, as_of: date) -> TrainedModel:
+
+def recipe_of(training: Training) -> Recipe:
+    return Recipe(**{field.name: getattr(training, field.name) for field in fields(Recipe)})
+
+
+def fit_in_full(workspace: Workspace, models: TextModels, snapshot: Snapshot, as_of: date) -> TrainedModel:
     started_at, training = workspace.now(), workspace.settings.training
-    samples, split = read_samples(snapshot), read_split(snapshot)
-    recipe = Recipe(**{field.name: getattr(training, field.name) for field in fields(Recipe)})
-    complexity = snapshot.array("complexity").sum(axis=1)
+    samples, split, entropies = read_samples(snapshot), read_split(snapshot), snapshot.array("complexity")
     with progress_bar() as report:
         fitted = train_finclass(
-            samples, split.train, split.validation, complexity, recipe, training.seed, models.device, report
+            samples, split.train, split.validation, entropies, recipe_of(training), training.seed, models.device, report
         )
-    p_up, forecast = predict(fitted.network, samples, split.test, models.device)
-    metrics = {"validation_loss": fitted.validation_loss} | heldout_metrics(
-        snapshot, split, p_up, forecast, training.seed
-    )
+    p_up, forecast = predict(fitted.networks, samples, split.test, models.device)
     labels = samples.log_volatility[split.train]
-    facts = {
-        "snapshot": snapshot.digest,
-        "as_of": as_of,
-        "fitted_through": snapshot.array("day")[split.validation].max().item(),
-        "encoder": workspace.settings.features.encoder,
-        "sentiment": workspace.settings.features.sentiment,
-        "sentiment_revision": models.sentiment_revision,
-        "volatility_mean": float(labels.mean()),
-        "volatility_std": float(labels.std()),
+    draft = TrainedModel(
+        model_version=0,
+        base_version=None,
+        run_id="",
+        recipe=training.model_dump_json(),
+        encoder=workspace.settings.features.encoder,
+        sentiment=workspace.settings.features.sentiment,
+        volatility_mean=float(labels.mean()),
+        volatility_std=float(labels.std()),
+        metrics={"validation_loss": fitted.validation_loss} | heldout_metrics(snapshot, p_up, forecast, training.seed),
+        **_period(snapshot, as_of),
         **asdict(current_inputs(workspace, models)),
-    }
-    with workspace.warehouse.read() as connection:
-        simulated = holds_simulated_news(connection)
-    with Tracker(workspace.home).run(THANET, f"THA-Net as of {as_of}", started_at, simulated) as run:
-        run.log_params(
-            facts | training.model_dump() | {"alpha": fitted.alpha, "device": models.device, "protocol": "tradable"}
-        )
-        run.log_metrics(metrics)
-        _log_training(run, snapshot, split, fitted)
-        folder = workspace.home.network_folder(run.id)
-        save_network(fitted.network, folder)
-        (folder / "facts.json").write_text(json.dumps(facts, indent=2, default=str))
-        version = run.register(THANET, folder)
-    model = TrainedModel(
-        model_version=version, run_id=run.id, recipe=training.model_dump_json(), metrics=metrics, **facts
     )
-    heldout = prediction_rows(workspace, model, _test_samples(snapshot, split), p_up, forecast)
-    with workspace.warehouse.write() as connection:
-        record_model(connection, model, heldout)
+    model = _publish(workspace, draft, fitted, snapshot, training.model_dump() | {"device": models.device}, started_at)
+    tickers = np.array(snapshot.facts["tickers"], object)[snapshot.array("ticker")[split.test]]
+    test = pd.DataFrame({"ticker": tickers, "day": snapshot.array("day")[split.test]})
+    with workspace.ledger.write() as connection:
+        record_model(connection, model, prediction_rows(workspace, model, test, p_up, forecast))
+    return model
+
+
+def fit_warm(
+    workspace: Workspace, models: TextModels, base: TrainedModel, snapshot: Snapshot, as_of: date
+) -> TrainedModel:
+    """Always from a fully trained model, so that many small steps on the same days can't add up to overfitting."""
+    started_at, settings, split = workspace.now(), workspace.settings, read_split(snapshot)
+    fitted = warm_start(
+        load_networks(workspace.ledger_home.network_folder(base.run_id)),
+        read_samples(snapshot),
+        split.train,
+        split.validation,
+        replace(recipe_of(settings.training), learning_rate=settings.retraining.learning_rate),
+        settings.retraining.epochs,
+        settings.training.seed,
+        models.device,
+    )
+    period = _period(snapshot, as_of)
+    period["fitted_through"] = max(period["fitted_through"], base.fitted_through)
+    draft = replace(
+        base, base_version=base.model_version, metrics={"validation_loss": fitted.validation_loss}, **period
+    )
+    model = _publish(workspace, draft, fitted, snapshot, settings.retraining.model_dump(), started_at)
+    with workspace.ledger.write() as connection:
+        record_model(connection, model, heldout=None)
     return model
 
 
@@ -82,9 +100,48 @@ def prediction_rows(
     )
 
 
-def _test_samples(snapshot: Snapshot, split: Split) -> pd.DataFrame:
-    tickers = np.array(snapshot.facts["tickers"], object)[snapshot.array("ticker")[split.test]]
-    return pd.DataFrame({"ticker": tickers, "day": snapshot.array("day")[split.test]})
+def _period(snapshot: Snapshot, as_of: date) -> dict[str, Any]:
+    last_day = snapshot.array("day")[snapshot.array("validation")].max().item()
+    return {"snapshot": snapshot.digest, "as_of": as_of, "fitted_through": last_day}
+
+
+def _publish(
+    workspace: Workspace,
+    draft: TrainedModel,
+    fitted: Fitted,
+    snapshot: Snapshot,
+    settings: dict[str, object],
+    started_at: datetime,
+) -> TrainedModel:
+    """Saves the networks and numbers the model. An experiment's models stay out of MLflow."""
+    if not workspace.is_live:
+        with workspace.ledger.read() as connection:
+            version = len(trained_models(connection)) + 1
+        save_networks(fitted.networks, workspace.ledger_home.network_folder(str(version)))
+        return replace(draft, model_version=version, run_id=str(version))
+    with workspace.warehouse.read() as connection:
+        simulated = holds_simulated_news(connection)
+    facts = {
+        name: value
+        for name, value in asdict(draft).items()
+        if name not in ("model_version", "run_id", "recipe", "metrics")
+    }
+    experiment, name = (RETRAINING, "Warm start") if draft.base_version else (THANET, "THA-Net")
+    with Tracker(workspace.home).run(experiment, f"{name} as of {draft.as_of}", started_at, simulated) as run:
+        chosen = {"alpha": fitted.alpha, "chosen_hidden": fitted.networks[0].shape.hidden}
+        run.log_params(facts | settings | chosen | {"protocol": "tradable"})
+        run.log_metrics(draft.metrics)
+        _log_training(run, snapshot, read_split(snapshot), fitted)
+        folder = workspace.home.network_folder(run.id)
+        save_networks(fitted.networks, folder)
+        (folder / "facts.json").write_text(json.dumps(facts, indent=2, default=str))
+        return replace(draft, model_version=run.register(THANET, folder), run_id=run.id)
+
+
+def complexity_counts(snapshot: Snapshot) -> dict[str, dict[float, int]]:
+    """With a short lookback the text entropies take only a few values, which a reader of the curriculum should see."""
+    entropies = pd.DataFrame(snapshot.array("complexity")[snapshot.array("train")], columns=ENTROPIES).round(2)
+    return {name: entropies[name].value_counts().sort_index().to_dict() for name in ENTROPIES}
 
 
 def _log_training(run: Run, snapshot: Snapshot, split: Split, fitted: Fitted) -> None:
@@ -96,6 +153,4 @@ def _log_training(run: Run, snapshot: Snapshot, split: Split, fitted: Fitted) ->
     for loss in ("train_loss", "validation_loss"):
         run.log_curve(f"epoch_{loss}", [getattr(epoch, loss) for epoch in fitted.curve])
     run.log_json("epochs.json", [asdict(epoch) for epoch in fitted.curve])
-    # With a short lookback the text entropies take only a few values, which a reader of the curriculum should see.
-    entropies = pd.DataFrame(snapshot.array("complexity")[split.train], columns=ENTROPIES).round(2)
-    run.log_json("complexity.json", {name: entropies[name].value_counts().sort_index().to_dict() for name in ENTROPIES})
+    run.log_json("complexity.json", complexity_counts(snapshot))

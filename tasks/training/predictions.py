@@ -1,32 +1,36 @@
-"""Adding to the ledger of predictions. Live days and missed ones take the same way."""
+"""Adding to the ledger of predictions. Live days, missed days and those of a walk-forward take the same way."""
 
 from datetime import date
 
 import numpy as np
+import pandas as pd
 
-from models.thanet.files import load_network
+from models.text.intents import INTENTS
+from models.thanet.files import load_networks
 from models.thanet.predict import predict
+from models.thanet.weighing import Weights, attention_weights
+from models.trading.strategies import strategy_weights
 from storage.ledger import append_predictions, champion_on, predicted_tickers
 from storage.signals import last_predicted_day, read_signals
 from storage.workspace import Workspace
-from tasks.features.panel import build_panel
+from tasks.features.panel import Panel
 from tasks.features.text_models import TextModels
 from tasks.progress import tracked
 from tasks.results import StepResult, Table
 from tasks.training.fit import prediction_rows
-from tasks.training.snapshot import current_inputs, samples_of
+from tasks.training.snapshot import current_inputs, recent_panel, samples_of
 from tasks.validation.gate import sound_tickers
 
 
 def predict_through(workspace: Workspace, models: TextModels, as_of: date, unfetched: frozenset[str]) -> StepResult:
     """Predicts `as_of` and the days missed before it, except for tickers whose news could not be fetched."""
-    with workspace.warehouse.read() as connection:
+    with workspace.ledger.read() as connection:
         last_day = last_predicted_day(connection, before=as_of)
     days = workspace.clock.between(last_day, as_of)[1:] if last_day else [as_of]
-    added = sum(_predict_day(workspace, models, day, unfetched) for day in tracked(days, "Predicting"))
-    with workspace.warehouse.read() as connection:
+    added = sum(predict_day(workspace, models, day, unfetched) for day in tracked(days, "Predicting"))
+    with workspace.ledger.read() as connection:
         signals = read_signals(connection, as_of)
-    held = sum(row["position"] != 0 for row in signals)
+    held = sum(row["weight"] != 0 for row in signals)
     return StepResult(
         "predict",
         f"{added:,} predictions added. {as_of} has {len(signals):,}, of which {held:,} take a position.",
@@ -36,19 +40,40 @@ def predict_through(workspace: Workspace, models: TextModels, as_of: date, unfet
     )
 
 
-def _predict_day(workspace: Workspace, models: TextModels, day: date, unfetched: frozenset[str]) -> int:
-    with workspace.warehouse.read() as connection:
+def predict_day(workspace: Workspace, models: TextModels, day: date, unfetched: frozenset[str] = frozenset()) -> int:
+    with workspace.ledger.read() as connection:
         model, done = champion_on(connection, day), predicted_tickers(connection, day)
     if model is None or model.inputs != current_inputs(workspace, models):
         return 0
-    tickers = set(sound_tickers(workspace, day)) - done - unfetched
-    panel = build_panel(workspace, dict.fromkeys(tickers, day), day)
-    if panel.samples.empty:
+    panel = recent_panel(workspace, day, days=0)  # Of all tickers, because they make up the market's state.
+    is_sound = panel.samples.ticker.isin(set(sound_tickers(workspace, day)) - unfetched)
+    if (is_sound & ~panel.samples.ticker.isin(done)).sum() == 0:
         return 0
-    network = load_network(workspace.home.network_folder(model.run_id))
-    outputs = predict(network, samples_of(panel, models), np.arange(len(panel.samples)), models.device)
+    networks, samples = load_networks(workspace.ledger_home.network_folder(model.run_id)), samples_of(panel, models)
+    outputs = predict(networks, samples, np.flatnonzero(is_sound), models.device)
+    rows, trading = prediction_rows(workspace, model, panel.samples[is_sound], *outputs), workspace.settings.trading
+    one_day = (rows[name].to_numpy(float)[None] for name in ("p_up", "log_volatility", "position"))
+    rows["weight"] = strategy_weights(trading.strategy, *one_day, long_only=trading.long_only)[0]  # type: ignore[misc]
+    texts = None
+    if workspace.is_live:
+        texts = _texts_behind(panel, attention_weights(networks, samples, models.device), models.intents(panel.texts))
+        texts = texts[texts.ticker.isin(rows.ticker)]
     made_at = workspace.now()
-    kind = "live" if made_at < workspace.clock.opens_at(day) else "replayed"
-    rows = prediction_rows(workspace, model, panel.samples, *outputs).assign(made_at=made_at, kind=kind)
-    with workspace.warehouse.write() as connection:
-        return append_predictions(connection, rows)
+    kind = "live" if workspace.is_live and made_at < workspace.clock.opens_at(day) else "replayed"
+    with workspace.ledger.write() as connection:
+        return append_predictions(connection, rows.assign(made_at=made_at, kind=kind), texts)
+
+
+def _texts_behind(panel: Panel, weights: Weights, intents: np.ndarray) -> pd.DataFrame:
+    texts = panel.texts.iloc[weights.text]
+    return (
+        panel.samples[["ticker", "day"]]
+        .iloc[weights.sample]
+        .assign(
+            article_id=texts.article_id.to_numpy(),
+            text_day=texts.day.to_numpy(),
+            day_weight=weights.of_day,
+            text_weight=weights.in_day,
+            **dict(zip(INTENTS, intents[weights.text].T, strict=True)),
+        )
+    )

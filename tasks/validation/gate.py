@@ -21,6 +21,7 @@ from tasks.validation.measures import WHOLE_FEED, WINDOW_DAYS, measure
 
 STOPS, EXCLUDES, ACCEPTED, OVER = "stops the run", "ticker left out", "accepted", "over"
 OVERDUE_ARTICLES = 10
+TICKER_RULES = {"missing_days", "stale_prices", "suspected_split"}
 ONGOING_RULES = {"stale_prices", "stale_news", "news_volume", "score_drift"}
 """These fail afresh each day until the new state is the usual one, so accepting them covers the coming days too."""
 
@@ -104,7 +105,8 @@ def sound_tickers(workspace: Workspace, day: date) -> list[str]:
     if not (tickers := universe(workspace, day)):
         return []
     measures = measure(workspace, tickers, day)
-    faults = _weigh(workspace, measures, failing_rows(measures, gate_rules(workspace.settings.validation)))
+    rules = [rule for rule in gate_rules(workspace.settings.validation) if rule.name in TICKER_RULES]
+    faults = _weigh(workspace, measures, failing_rows(measures, rules))
     return sorted(set(tickers) - set(faults.ticker[faults.effect != ACCEPTED]))
 
 

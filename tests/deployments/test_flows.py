@@ -60,14 +60,32 @@ def test_daily_runs_on_imported_files_and_a_second_run_adds_nothing(newsvane, wo
     steps = again["steps"]
     assert (steps["features"]["encoded"], steps["train"]["trained"], steps["predict"]["added"]) == (0, 0, 0)
     assert again["metrics"] == first["metrics"]
-    assert len(mlflow.search_runs(search_all_experiments=True)) == len(runs) == 2
+    assert len(mlflow.search_runs(search_all_experiments=True)) == len(runs) == 3
 
     steps = newsvane("run", "daily", "--as-of", LAST_DAY, "--json").json["steps"]
     new_texts = f"SELECT count(DISTINCT article_id) FROM mentions WHERE day = '{LAST_DAY}' AND NOT is_copy"
     assert steps["features"]["encoded"] == value(workspace, new_texts)
     assert [row["day"] for row in newsvane("signals", "--json").json] == [str(LAST_DAY)] * 4
     assert "SIMULATED" in newsvane("signals", "--day", "2024-06-27").out
-    assert newsvane("status", "--json").json["champions"][0]["model_version"] == 1
+    assert newsvane("status", "--json").json["champions"][0]["model_version"] == 1 + steps["retrain"]["promoted"]
+    assert newsvane("signals", "--csv").out.splitlines()[0].startswith("ticker,day,p_up,")
+
+    why = newsvane("explain", "signal", "sima", "--json").json
+    assert [sum(row["weight"] for row in why[part]) for part in ("days", "articles")] == pytest.approx([1, 1], abs=1e-5)
+    assert (why["model"]["version"], why["complexity"]["total"] > 0) == (1, True)
+    assert why["articles"][0]["title"] in newsvane("explain", "signal", "SIMA", "--day", LAST_DAY).out
+    assert "was not predicted" in newsvane("explain", "signal", "O'NEIL").err
+
+
+def test_a_failed_retraining_leaves_the_day_predicted_and_says_what_failed(newsvane, workspace, configure, monkeypatch):
+    add_market(workspace, LAST_DAY)
+    newsvane("run", "daily", "--as-of", "2024-06-27")
+    monkeypatch.setattr("tasks.training.fit.warm_start", lambda *_: 1 / 0)
+    outcome = newsvane("run", "daily", "--as-of", LAST_DAY, "--json")
+
+    assert (outcome.json["status"], outcome.json["steps"]["predict"]["added"]) == ("incomplete", 4)
+    for text in (outcome.err, Path(outcome.json["steps"]["report"]["summary"]).read_text()):
+        assert "The retrain step failed. ZeroDivisionError" in text
 
 
 def test_the_single_flows_do_what_daily_does(newsvane, server):
@@ -76,7 +94,14 @@ def test_the_single_flows_do_what_daily_does(newsvane, server):
     for flow in ("ingest", "validate", "features", "train-thanet"):
         assert newsvane("run", flow, "--as-of", LAST_DAY, "--json").json["status"] == "completed"
     assert "hold everything" in newsvane("run", "backtest", "--as-of", LAST_DAY).out
-    assert len(newsvane("status", "--json").json["runs"]) == 5
+    assert (
+        newsvane("run", "backtest", "--start", "2024-06-26", "--as-of", LAST_DAY, "--json").json["metrics"][
+            "backtest_days"
+        ]
+        == 2
+    )
+    assert "test_mcc" in newsvane("run", "reproduce", "--preset", "quick", "--seeds", 1, "--json").json["metrics"]
+    assert len(newsvane("status", "--json").json["runs"]) == 6
 
 
 def test_a_closed_day_is_a_clean_no_op(newsvane, server):
@@ -96,6 +121,8 @@ def test_a_failed_gate_stops_the_run_before_training_and_names_its_faults(newsva
         assert any(
             "stale_prices" in a.data and "SIMB" in a.data for a in client.read_artifacts() if a.key == "validate-table"
         )
+
+    assert "The run stopped. The gate failed." in (workspace.home.root / "reports" / "2024-07-02.html").read_text()
 
     advice = stopped.err.split("`newsvane ")[-1].split("`")[0]
     assert newsvane(*advice.split()).status == 0

@@ -95,6 +95,7 @@ CREATE TABLE stored_complexity (ticker VARCHAR, day DATE, price DOUBLE, intraday
 
 CREATE TABLE trained_models (
     model_version INTEGER PRIMARY KEY,
+    base_version INTEGER,     -- The fully trained model that it was warm-started from.
     run_id VARCHAR,
     snapshot VARCHAR,
     recipe JSON,              -- The training settings and the seed.
@@ -111,12 +112,20 @@ CREATE TABLE trained_models (
     metrics JSON
 );
 
-CREATE TABLE promotions (model_version INTEGER, serves_from DATE, promoted_at TIMESTAMPTZ);
+CREATE TABLE promotions (model_version INTEGER, serves_from DATE, reason VARCHAR, promoted_at TIMESTAMPTZ);
+
+CREATE TABLE contests (challenger INTEGER, champion INTEGER, days INTEGER, challenger_loss DOUBLE, champion_loss DOUBLE);
 
 -- The ledger. Rows are only ever added.
 CREATE TABLE stored_predictions (
-    ticker VARCHAR, day DATE, p_up DOUBLE, log_volatility DOUBLE, position INTEGER,
+    ticker VARCHAR, day DATE, p_up DOUBLE, log_volatility DOUBLE, position INTEGER, weight DOUBLE,
     model_version INTEGER, made_at TIMESTAMPTZ, kind VARCHAR
+);
+
+-- The texts that each prediction read, with the attention's weights and the sentiment that they had then.
+CREATE TABLE prediction_texts (
+    ticker VARCHAR, day DATE, article_id BIGINT, text_day DATE,
+    day_weight FLOAT, text_weight FLOAT, bearish FLOAT, neutral FLOAT, bullish FLOAT
 );
 
 -- What each model predicted for its test days.
@@ -124,7 +133,7 @@ CREATE TABLE heldout_predictions (
     ticker VARCHAR, day DATE, p_up DOUBLE, log_volatility DOUBLE, position INTEGER, model_version INTEGER
 );
 
-CREATE TABLE backtests (fingerprint VARCHAR, as_of DATE, run_id VARCHAR, metrics JSON);
+CREATE TABLE backtests (fingerprint VARCHAR, variant VARCHAR, as_of DATE, run_id VARCHAR, metrics JSON);
 
 CREATE TABLE stored_trades (
     ticker VARCHAR, day DATE, strategy VARCHAR, weight DOUBLE, gross_return DOUBLE, cost DOUBLE

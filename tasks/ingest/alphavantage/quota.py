@@ -8,6 +8,7 @@ from pathlib import Path
 import orjson
 from filelock import FileLock
 
+from storage.files import write_whole
 from storage.settings import AlphaVantage
 from tasks.ingest.alphavantage.notices import DailyLimit
 
@@ -68,6 +69,4 @@ class Quota:
             return _Ledger()
 
     def _write(self, ledger: _Ledger) -> None:
-        draft = self._file.with_suffix(".draft")
-        draft.write_bytes(orjson.dumps(ledger))
-        draft.replace(self._file)
+        write_whole(self._file, orjson.dumps(ledger))

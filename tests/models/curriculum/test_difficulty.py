@@ -1,7 +1,10 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
-from models.curriculum.difficulty import difficulty, easy_to_hard, model_complexity
+from models.curriculum.difficulty import difficulty, easy_to_hard, groups_of, model_complexity, uses_alpha, uses_reviews
+from models.curriculum.recipe import Recipe
 
 
 @pytest.mark.parametrize(
@@ -32,3 +35,27 @@ def test_both_complexities_are_scaled_before_they_are_mixed():
 )
 def test_groups_run_from_easy_to_hard_and_none_is_empty(scores, equal_counts, expected):
     assert [group.tolist() for group in easy_to_hard(np.array(scores), 4, equal_counts)] == expected
+
+
+def test_each_curriculum_orders_by_its_own_scores_and_the_controls_keep_the_sizes():
+    rng = np.random.default_rng(0)
+    reviewed, entropies = rng.random(200), rng.random((200, 3))
+
+    def groups(name):
+        alpha = 0.5 if uses_alpha(name) else None
+        return groups_of(reviewed if uses_reviews(name) else None, entropies, alpha, Recipe(name, groups=4), rng)
+
+    own = {
+        "model": reviewed,
+        "price": entropies[:, 0],
+        "text": entropies[:, 1:].sum(axis=1),
+        "price_text": entropies.sum(axis=1),
+    }
+    for name, scores in own.items():
+        assert all(scores[easier].max() < scores[harder].min() for easier, harder in pairwise(groups(name)))
+    whole, shuffled, backwards = (
+        [list(group) for group in groups(name)] for name in ("all", "random", "hardest_first")
+    )
+    assert (groups("none"), backwards) == ([], whole[::-1])
+    assert list(map(len, shuffled)) == list(map(len, whole))
+    assert shuffled != whole

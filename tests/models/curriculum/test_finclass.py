@@ -16,7 +16,7 @@ from models.thanet.predict import outputs, predict
 from tests.models.thanet.synthetic import make_samples, plant_signal
 
 CPU = torch.device("cpu")
-SMALL = Recipe(hidden=16, groups=3, epochs_per_group=2, review_epochs=1, max_epochs=3, alphas=(0.0, 1.0))
+SMALL = Recipe(hidden=(16,), groups=3, epochs_per_group=2, review_epochs=1, max_epochs=3, alphas=(0.0, 1.0))
 TRAIN, VALIDATION, TEST = np.arange(400), np.arange(450, 550), np.arange(600, 700)
 
 
@@ -27,17 +27,17 @@ def market(days, width=16, agreement=None):
 
 
 def fit(samples, train=TRAIN, validation=VALIDATION, recipe=SMALL, seed=0, device=CPU, progress=lambda *_: None):
-    complexity = np.random.default_rng(0).beta(3, 3, len(samples.windows))
+    complexity = np.random.default_rng(0).beta(3, 3, (len(samples.windows), 3))
     return train_finclass(samples, train, validation, complexity, recipe, seed, device, progress)
 
 
 def predictions(samples, **options):
-    return np.array(predict(fit(samples, **options).network, samples, TEST, options.get("device", CPU)))
+    return np.array(predict(fit(samples, **options).networks, samples, TEST, options.get("device", CPU)))
 
 
 def held_out_by_default_recipe(samples):
     """The predictions and labels of samples later than those that one alpha of the default recipe was fitted on."""
-    network = fit(samples, np.arange(2500), np.arange(2550, 2950), Recipe(alphas=(0.5,))).network
+    network = fit(samples, np.arange(2500), np.arange(2550, 2950), Recipe(alphas=(0.5,))).networks
     later = np.arange(3000, len(samples.windows))
     return *predict(network, samples, later, CPU), samples.up[later], samples.log_volatility[later]
 
@@ -59,7 +59,6 @@ def test_the_groups_come_first_and_then_all_the_data():
     fitted = fit(market(80))
     stages = [(name, len(list(epochs))) for name, epochs in groupby(epoch.stage for epoch in fitted.curve)]
     assert stages == [("group 1", 2), ("group 2", 2), ("group 3", 2), ("all data", 3)]
-    assert fitted.model_complexity.shape == fitted.difficulty.shape == TRAIN.shape
 
 
 def test_training_stops_when_validation_no_longer_improves():
@@ -76,7 +75,7 @@ def test_the_alpha_that_validates_best_is_kept_with_its_true_loss():
     assert fitted.alpha == min(alone, key=lambda alpha: alone[alpha].validation_loss)
     assert fitted.curve == alone[fitted.alpha].curve
     feed = Feed(samples, VALIDATION, CPU)
-    loss = fitted.network.loss(outputs(fitted.network, feed, VALIDATION), feed.labels(VALIDATION))
+    loss = fitted.networks[0].loss(outputs(fitted.networks[0], feed, VALIDATION), feed.labels(VALIDATION))
     assert fitted.validation_loss == pytest.approx(float(loss), abs=1e-5)
 
 
@@ -85,7 +84,9 @@ def test_later_samples_change_nothing():
     vectors, up = samples.vectors.copy(), samples.up.copy()
     vectors[samples.vectors_of(TEST)], up[TEST] = 99, np.nan
     scrambled = dataclasses.replace(samples, vectors=vectors, up=up)
-    torch.testing.assert_close(fit(samples).network.state_dict(), fit(scrambled).network.state_dict(), atol=0, rtol=0)
+    torch.testing.assert_close(
+        fit(samples).networks[0].state_dict(), fit(scrambled).networks[0].state_dict(), atol=0, rtol=0
+    )
 
 
 def test_progress_counts_up_to_the_end_of_every_stage():
@@ -105,7 +106,7 @@ def test_only_the_seed_is_a_source_of_chance():
 def test_two_new_processes_predict_the_same_to_the_last_bit(pytestconfig):
     program = (
         "from tests.models.curriculum.test_finclass import *;"
-        "print(predictions(market(80, width=384), recipe=dataclasses.replace(SMALL, hidden=128)).tolist())"
+        "print(predictions(market(80, width=384), recipe=dataclasses.replace(SMALL, hidden=(128,))).tolist())"
     )
     sharing_cores = {**os.environ, "OMP_WAIT_POLICY": "passive"}
     options = {"stdout": subprocess.PIPE, "cwd": pytestconfig.rootpath, "env": sharing_cores}

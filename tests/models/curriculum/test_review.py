@@ -13,7 +13,7 @@ from tests.models.thanet.synthetic import make_samples
 def reviewed(samples):
     indices = np.arange(5, len(samples.windows))
     feed = Feed(samples, indices, torch.device("cpu"))
-    return cross_review(feed, indices, Recipe(hidden=8, groups=3), np.random.default_rng(0), lambda *_: None)
+    return cross_review(feed, indices, Recipe(groups=3), 8, np.random.default_rng(0), lambda *_: None)
 
 
 @pytest.mark.parametrize("position", [0, 7, 29])

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from sklearn.metrics import accuracy_score, matthews_corrcoef, mean_squared_error
 
-from models.evaluation.scores import score
+from models.evaluation.bootstrap import Estimate
+from models.evaluation.scores import Scorer
 from models.evaluation.volatility import har_features, har_forecast, log_volatility
 
 
@@ -12,18 +13,19 @@ def test_scores_agree_with_scikit_learn(seed):
     rng = np.random.default_rng(seed)
     day, up, volatility = rng.integers(40, size=500), rng.integers(2, size=500), rng.normal(size=500)
     p_up, forecast = 0.3 * up + 0.7 * rng.random(500), volatility + rng.normal(0, 0.5, 500)
-    scores = score(day, up, volatility, p_up, forecast, {"zero": np.zeros(500), "true": volatility}, seed)
+    scorer = Scorer(day, up, volatility, seed)
 
-    assert scores.accuracy.value == pytest.approx(accuracy_score(up, p_up > 0.5))
-    assert scores.mcc.value == pytest.approx(matthews_corrcoef(up, p_up > 0.5))
-    assert scores.volatility_mse.value == pytest.approx(mean_squared_error(volatility, forecast))
-    assert (scores.predicts_direction, scores.beaten_baselines) == (True, ("zero",))
+    assert scorer.accuracy(p_up)[0] == pytest.approx(accuracy_score(up, p_up > 0.5))
+    assert scorer.mcc(p_up)[0] == pytest.approx(matthews_corrcoef(up, p_up > 0.5))
+    assert scorer.mse(forecast)[0] == pytest.approx(mean_squared_error(volatility, forecast))
+    assert scorer.mcc(np.stack([p_up, np.ones(500)])) == pytest.approx(scorer.mcc(p_up) / 2)
+    assert Estimate.of(scorer.mse(np.zeros(500)) - scorer.mse(forecast)).low > 0
 
 
 def test_one_coin_toss_a_day_for_many_stocks_is_seldom_taken_for_an_edge():
     rng, day, zeros = np.random.default_rng(0), np.repeat(np.arange(60), 50), np.zeros(3000)
     tosses = [(rng.integers(2, size=60)[day], rng.random(60)[day]) for _ in range(20)]
-    assert sum(score(day, up, zeros, p_up, zeros, {}, 0).predicts_direction for up, p_up in tosses) <= 2
+    assert sum(Estimate.of(Scorer(day, up, zeros, 0).mcc(p_up)).low > 0 for up, p_up in tosses) <= 2
 
 
 def test_an_unchanged_price_has_a_finite_label():

@@ -23,6 +23,7 @@ class Padded:
     """(samples, T, slots)"""
     mask: Tensor
     """(samples, T, slots) true where there is a text."""
+    context: Tensor
 
 
 def pad(samples: Samples, indices: Indices, slots: int = 30) -> Padded:
@@ -31,7 +32,8 @@ def pad(samples: Samples, indices: Indices, slots: int = 30) -> Padded:
     mask = (windows >= 0) & (texts < samples.day_offsets[windows + 1])
     texts = np.where(mask, texts, 0)
     vectors = torch.from_numpy(samples.vectors[samples.text_vector[texts]]).float()
-    return Padded(vectors, torch.from_numpy(samples.text_gap[texts]), torch.from_numpy(mask))
+    context = np.hstack([samples.context[indices], samples.market[indices]])
+    return Padded(vectors, *map(torch.from_numpy, (samples.text_gap[texts], mask, context)))
 
 
 def padded_outputs(network: ThaNet, batch: Padded) -> Tensor:
@@ -39,14 +41,17 @@ def padded_outputs(network: ThaNet, batch: Padded) -> Tensor:
     vectors, gaps, mask = batch.vectors.flatten(0, 1), batch.gaps.flatten(0, 1), batch.mask.flatten(0, 1)
     days = _read_days(network, network.intraday, vectors, gaps, mask).unflatten(0, batch.mask.shape[:2])
     windows = _read_windows(network.interday, days, batch.mask.any(dim=2))
-    return network.baseline + network.output_scale * network.heads(windows)
+    features = ((batch.context - network.context_mean) / network.context_scale).clamp(-5, 5)
+    if network.context:
+        windows = windows + torch.tanh(network.context(features[:, : network.shape.context]))
+    return network.baseline + features @ network.linear + network.output_scale * network.heads(windows)
 
 
 def _read_days(network: ThaNet, layers: DayEncoder, vectors: Tensor, gaps: Tensor, mask: Tensor) -> Tensor:
-    state = memory = vectors.new_zeros(len(vectors), network.hidden)
+    state = memory = vectors.new_zeros(len(vectors), network.shape.hidden)
     states = []
     for slot in range(vectors.shape[1]):
-        short_term = torch.tanh(layers.short_term(memory))
+        short_term = torch.tanh(layers.short_term(memory)) if layers.short_term else 0
         long_term = memory - short_term
         kept = long_term + short_term / torch.log(math.e + gaps[:, slot, None])
         text = (vectors[:, slot] - network.vector_mean) / network.vector_scale
@@ -54,7 +59,7 @@ def _read_days(network: ThaNet, layers: DayEncoder, vectors: Tensor, gaps: Tenso
         state = torch.where(mask[:, slot, None], new_state, state)
         memory = torch.where(mask[:, slot, None], new_memory, memory)
         states.append(state)
-    return _attend(layers.attention, torch.stack(states, dim=1), mask)
+    return _attend(layers.pool, torch.stack(states, dim=1), mask)
 
 
 def _read_windows(layers: WindowEncoder, days: Tensor, mask: Tensor) -> Tensor:
@@ -66,7 +71,7 @@ def _read_windows(layers: WindowEncoder, days: Tensor, mask: Tensor) -> Tensor:
         state = torch.where(mask[:, day, None], new_state, state)
         memory = torch.where(mask[:, day, None], new_memory, memory)
         states.append(state)
-    return _attend(layers.attention, torch.stack(states, dim=1), mask)
+    return _attend(layers.pool, torch.stack(states, dim=1), mask)
 
 
 def _cell(gates: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
@@ -76,6 +81,8 @@ def _cell(gates: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _attend(layers: Attention, states: Tensor, mask: Tensor) -> Tensor:
+    if not isinstance(layers, Attention):
+        return states[:, -1]
     scores = layers.score(torch.tanh(layers.key(states) + layers.query(states[:, -1:])))
     weights = torch.softmax(scores.masked_fill(~mask[..., None], -1e9), dim=1)
     return (weights * states).sum(dim=1)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.stats import norm
 
 from models.thanet.initial import new_network
-from models.thanet.network import ThaNet
+from models.thanet.network import ThaNet, Variant
 from models.thanet.samples import Samples
 
 LOOKBACK = 5
@@ -27,7 +27,7 @@ def stocknet_day_lengths(tickers: int, days: int, rng: np.random.Generator) -> N
     return np.minimum(rng.poisson(rates), MOST_TEXTS)
 
 
-def make_samples(lengths: NDArray[np.int64], width: int, rng: np.random.Generator) -> Samples:
+def make_samples(lengths: NDArray[np.int64], width: int, rng: np.random.Generator, context: int = 0) -> Samples:
     """One sample, in time order, for each window of `lengths` (days, tickers) with a text. The labels are noise."""
     offsets = np.append(0, lengths[lengths > 0].cumsum())
     days = np.where(lengths > 0, (lengths > 0).cumsum().reshape(lengths.shape) - 1, -1)
@@ -41,6 +41,8 @@ def make_samples(lengths: NDArray[np.int64], width: int, rng: np.random.Generato
         text_gap=gaps,
         day_offsets=offsets,
         windows=windows.astype(np.int32),
+        context=rng.standard_normal((len(windows), context), np.float32),
+        market=rng.standard_normal((len(windows), context // 2), np.float32),
         up=(rng.random(len(windows)) < BASE_RATE).astype(np.float32),
         log_volatility=np.log(np.maximum(np.abs(rng.normal(0, 0.015, len(windows))), 1e-4)).astype(np.float32),
     )
@@ -60,9 +62,9 @@ def plant_signal(samples: Samples, agreement: float, rng: np.random.Generator) -
     return dataclasses.replace(samples, vectors=vectors.astype(np.float16), up=up.astype(np.float32))
 
 
-def opinionated_network(samples: Samples, hidden: int, rng: np.random.Generator) -> ThaNet:
+def opinionated_network(samples: Samples, hidden: int, rng: np.random.Generator, variant: Variant = "whole") -> ThaNet:
     """A network with no weight left at zero, so that its outputs and gradients depend on every layer."""
-    network = new_network(samples, np.arange(len(samples.windows)), hidden, rng)
+    network = new_network(samples, np.arange(len(samples.windows)), hidden, rng, variant)
     with torch.no_grad():
         for weight in network.parameters():
             weight += torch.from_numpy(rng.normal(0, weight.shape[-1] ** -0.5, weight.shape))

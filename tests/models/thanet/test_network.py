@@ -21,10 +21,11 @@ DAY_LENGTHS = {
 
 
 @pytest.mark.parametrize("lengths", DAY_LENGTHS.values(), ids=DAY_LENGTHS)
-def test_packed_equals_padded_in_outputs_and_gradients(lengths):
+@pytest.mark.parametrize(("variant", "context"), [("whole", 0), ("whole", 4), ("no_attention", 0), ("plain", 0)])
+def test_packed_equals_padded_in_outputs_and_gradients(lengths, variant, context):
     rng = np.random.default_rng(0)
-    samples = make_samples(np.array(lengths), width=12, rng=rng)
-    network = opinionated_network(samples, hidden=8, rng=rng)
+    samples = make_samples(np.array(lengths), width=12, rng=rng, context=context)
+    network = opinionated_network(samples, hidden=8, rng=rng, variant=variant)
     batch = rng.choice(len(samples.windows), 20)
     feed = Feed(samples, batch, CPU)
     days, windows = feed.windows(batch)
@@ -58,10 +59,10 @@ def test_equal_closes_and_equal_texts_give_a_finite_loss_and_gradient():
 
 def test_the_time_between_texts_matters(network, samples, everything):
     later = dataclasses.replace(samples, text_gap=samples.text_gap * 100)
-    assert not np.allclose(predict(network, samples, everything, CPU), predict(network, later, everything, CPU))
+    assert not np.allclose(predict([network], samples, everything, CPU), predict([network], later, everything, CPU))
 
 
 def test_old_news_is_told_from_fresh_news(network, samples):
     windows = np.array([[0, -1, -1, -1, -1], [-1, -1, -1, -1, 0]], np.int32)
-    p_up, _ = predict(network, dataclasses.replace(samples, windows=windows), np.arange(2), CPU)
+    p_up, _ = predict([network], dataclasses.replace(samples, windows=windows), np.arange(2), CPU)
     assert abs(p_up[0] - p_up[1]) > 1e-3

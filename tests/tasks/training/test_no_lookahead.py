@@ -6,7 +6,7 @@ from tasks.backtest.step import run_backtest
 from tasks.features.text_models import TextModels
 from tasks.training.step import train_model
 from tests.builders import action, add_market, add_news, add_prices, article, bar, query, stamp
-from tests.pipeline import LEDGER, aliases, run_day
+from tests.pipeline import LEDGER, aliases, run_day, run_day_and_retrain
 
 DAY, LAST_DAY = date(2024, 6, 7), date(2024, 6, 28)
 
@@ -27,12 +27,16 @@ def scramble_after_cutoff(workspace, tickers):
 
 
 def everything_up_to_the_day(workspace):
-    run_day(workspace, DAY)
+    for day in workspace.clock.between(date(2024, 6, 5), DAY):
+        run_day_and_retrain(workspace, day)
     backtest = run_backtest(workspace, DAY)
     with workspace.warehouse.read() as connection:
         model = champion_on(connection, DAY)
     weights = (workspace.home.network_folder(model.run_id) / "network.safetensors").read_bytes()
-    views = [query(workspace, f"FROM {view} ORDER BY ALL") for view in ("sentiment_daily", "complexity", "trades")]
+    views = [
+        query(workspace, f"FROM {view} ORDER BY ALL")
+        for view in ("sentiment_daily", "complexity", "trades", "contests", "promotions", "prediction_texts")
+    ]
     return model.snapshot, model.metrics, weights, backtest.metrics, query(workspace, LEDGER), *views
 
 

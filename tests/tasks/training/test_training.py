@@ -12,11 +12,9 @@ from storage.snapshots import Snapshot
 from tasks.backtest.step import run_backtest
 from tasks.features.text_models import TextModels
 from tasks.tracking.serving import THANET_INPUTS
-from tasks.training.fit import fit_and_register
+from tasks.training.fit import fit_in_full
 from tasks.training.snapshot import read_split, take_snapshot
-from tasks.training.step import train_model
 from tests.builders import (
-    QUICK_TRAINING,
     add_market,
     add_news,
     add_prices,
@@ -27,7 +25,7 @@ from tests.builders import (
     stamp,
     value,
 )
-from tests.pipeline import LEDGER, aliases, run_day, run_day_in
+from tests.pipeline import LEDGER, run_day, run_day_in
 
 LAST_DAY = date(2024, 6, 28)
 
@@ -85,20 +83,6 @@ def test_mlflow_holds_the_run_and_a_model_that_predicts_the_same(workspace):
     assert list(today) == pytest.approx([row[2] for row in query(workspace, LEDGER)], abs=1e-6)
 
 
-def test_a_later_model_is_a_challenger_until_it_is_promoted(workspace, quick_home):
-    run_day(workspace, LAST_DAY)
-    ledger = query(workspace, "FROM predictions ORDER BY ALL")
-    reseeded = quick_home(training=QUICK_TRAINING | {"seed": 1})
-
-    assert train_model(reseeded, TextModels(reseeded), LAST_DAY, replace_champion=False).counts["trained"] == 1
-    assert (aliases(workspace), champion(workspace).model_version) == ({"champion": 1, "challenger": 2}, 1)
-    assert train_model(reseeded, TextModels(reseeded), LAST_DAY, replace_champion=True).counts["trained"] == 0
-    assert (aliases(workspace)["champion"], champion(workspace).model_version) == (2, 2)
-
-    run_day(reseeded, LAST_DAY)
-    assert query(workspace, "FROM predictions ORDER BY ALL") == ledger
-
-
 def test_a_champion_never_reads_texts_that_were_prepared_another_way(workspace, quick_home):
     run_day(workspace, date(2024, 6, 27))
     trained, _ = run_day(quick_home(features={"lookback_days": 3}), LAST_DAY)
@@ -124,8 +108,7 @@ def test_an_old_run_repeats_from_its_snapshot_after_a_close_is_corrected(workspa
 
     assert take_snapshot(workspace, TextModels(workspace), LAST_DAY).digest != first.snapshot
     assert (
-        fit_and_register(workspace, TextModels(workspace), snapshot_of(workspace, first), LAST_DAY).metrics
-        == first.metrics
+        fit_in_full(workspace, TextModels(workspace), snapshot_of(workspace, first), LAST_DAY).metrics == first.metrics
     )
 
 
@@ -181,6 +164,6 @@ def test_a_planted_signal_is_found_and_none_is_claimed_without_one(quick_home, a
     trained, _ = run_day(workspace, LAST_DAY)
     backtest = run_backtest(workspace, LAST_DAY)
 
-    assert trained.metrics["test_predicts_direction"] == backtest.metrics["backtest_gated_is_profitable"] == signal
+    assert trained.metrics["test_predicts_direction"] == backtest.metrics["backtest_has_edge"] == signal
     for verdict in (trained.notes[0], backtest.notes[0]):
         assert ("no evidence of an edge" in verdict) is not bool(signal)

@@ -1,0 +1,117 @@
+"""Which model serves: contests between a challenger and the champion, the promotion log, and MLflow's alias."""
+
+import logging
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import torch
+
+from models.thanet.files import load_networks
+from models.thanet.predict import predict
+from storage.ledger import Contest, TrainedModel, champions, promote, record_contest, trained_models
+from storage.signals import last_predicted_day
+from storage.text_models import champion_revision, promote_text_model, text_champion, text_model_behind
+from storage.workspace import Workspace
+from tasks.features.text_models import TextModels
+from tasks.tracking.tracker import TEXT, THANET, Tracker
+from tasks.training.snapshot import recent_panel, samples_of
+
+log = logging.getLogger("newsvane")
+
+FEWEST_CONTEST_DAYS = 5
+
+Entrant = tuple[TrainedModel, TextModels]
+"""A model, and the text models that prepare its inputs."""
+
+
+def hold_contest(workspace: Workspace, challenger: Entrant, champion: Entrant, as_of: date) -> Contest:
+    """The challenger takes over if its loss is no higher, on the latest days that neither was fitted or stopped on."""
+    panel = recent_panel(workspace, as_of, workspace.settings.retraining.contest_days)
+    seen_through = pd.Timestamp(max(model.fitted_through for model, _ in (challenger, champion)))
+    judged = np.flatnonzero(panel.samples.outcome.notna() & (panel.samples.day > seen_through))
+    days = panel.samples.day.iloc[judged].nunique()
+    referee = load_networks(workspace.ledger_home.network_folder(champion[0].run_id))[0]
+
+    def loss(model: TrainedModel, models: TextModels) -> float | None:
+        if days < FEWEST_CONTEST_DAYS:
+            return None
+        samples, networks = samples_of(panel, models), load_networks(workspace.ledger_home.network_folder(model.run_id))
+        p_up, log_volatility = map(torch.from_numpy, predict(networks, samples, judged, models.device))
+        labels = torch.from_numpy(np.column_stack([samples.up[judged], samples.log_volatility[judged]]))
+        return float(referee.losses(torch.stack([p_up.logit(1e-6), log_volatility], dim=1), labels).mean(dim=0).sum())
+
+    contest = Contest(challenger[0].model_version, champion[0].model_version, days, loss(*challenger), loss(*champion))
+    if workspace.is_live:
+        tracker = Tracker(workspace.home)
+        tracker.finished_run(challenger[0].run_id).log_metrics(contest_metrics(contest))
+        tracker.finished_run(challenger[0].run_id).log_params({"contest_against": contest.champion})
+        if not _is_replay(workspace, as_of):
+            tracker.set_alias(THANET, "champion" if contest.is_won else "challenger", contest.challenger)
+    with workspace.ledger.write() as connection:
+        record_contest(connection, contest)
+        if contest.is_won:
+            promote(connection, contest.challenger, as_of, "won its contest", workspace.now())
+    return contest
+
+
+def make_champion(workspace: Workspace, model: TrainedModel, as_of: date, reason: str) -> None:
+    if workspace.is_live and not _is_replay(workspace, as_of):
+        Tracker(workspace.home).set_alias(THANET, "champion", model.model_version)
+    with workspace.ledger.write() as connection:
+        promote(connection, model.model_version, as_of, reason, workspace.now())
+
+
+def follow_aliases(workspace: Workspace, as_of: date) -> None:
+    """A `champion` alias that was moved by hand in MLflow takes effect, though never for a day before its model."""
+    with workspace.warehouse.read() as connection:
+        served, text_model = champions(connection), text_champion(connection)
+    if not served and not text_model:
+        return
+    tracker = Tracker(workspace.home)
+    wanted, wanted_text = (tracker.aliased(name, "champion") for name in (THANET, TEXT))
+    with workspace.warehouse.write() as connection:
+        if served and wanted != served[-1][1].model_version:
+            for model in trained_models(connection, model_version=wanted):
+                log.info("The champion alias was moved to version %d, which now serves.", wanted)
+                promote(
+                    connection,
+                    model.model_version,
+                    max(as_of, model.as_of, served[-1][0]),
+                    "alias moved",
+                    workspace.now(),
+                )
+        chosen = text_model_behind(connection, champion_revision(wanted_text or 0))
+        if text_model and chosen and chosen != text_model:
+            log.info("The text champion's alias was moved to version %d, which now serves.", wanted_text)
+            promote_text_model(
+                connection, chosen.model_version, max(as_of, chosen.as_of, text_model.as_of), workspace.now()
+            )
+
+
+def contest_metrics(contest: Contest) -> dict[str, float]:
+    numbers = {"days": contest.days, "loss": contest.challenger_loss, "champion_loss": contest.champion_loss}
+    return {
+        f"contest_{name}": float(one) for name, one in {**numbers, "won": contest.is_won}.items() if one is not None
+    }
+
+
+def contest_text(contest: Contest) -> str:
+    if contest.challenger_loss is None or contest.champion_loss is None:
+        return f"Too few recent days are new to both it and version {contest.champion}, which stays the champion."
+    outcome = "It is the champion." if contest.is_won else f"Version {contest.champion} stays the champion."
+    return (
+        f"Its loss on the last {contest.days} days is {contest.challenger_loss:.4f}, against "
+        f"{contest.champion_loss:.4f} for version {contest.champion}. {outcome}"
+    )
+
+
+def is_past(workspace: Workspace, as_of: date) -> bool:
+    """Whether a later day has been predicted."""
+    with workspace.ledger.read() as connection:
+        return (last_predicted_day(connection) or as_of) > as_of
+
+
+def _is_replay(workspace: Workspace, as_of: date) -> bool:
+    with workspace.ledger.read() as connection:
+        return any(serves_from > as_of for serves_from, _ in champions(connection))
