@@ -26,7 +26,7 @@ def print_json(content: object) -> None:
 def print_csv(rows: Sequence[dict[str, Any]]) -> None:
     """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    for row in (rows[0].keys(), *(row.values() for row in rows)):
+    for row in (list(rows[0]), *(list(row.values()) for row in rows)):
         writer.writerow(re.sub(r"^(?=\s*[-=+@])", "'", plain(cell)) if isinstance(cell, str) else cell for cell in row)
 
 

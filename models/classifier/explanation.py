@@ -76,7 +76,7 @@ def _relevance(network: Network, tokens: Tokens, head: str, outputs: list[int]) 
     with _showing_attention(network):
         logits = getattr(network([Passage(tokens, [])], attention), head)[0]
     chosen = (logits.sigmoid() if head == "topics" else logits.softmax(dim=0))[outputs].sum()
-    by_window = {}
+    by_window: dict[int, torch.Tensor] = {}
     for batch, maps in attention:
         slopes = torch.autograd.grad(chosen, maps, retain_graph=True)
         matrix = (torch.stack(slopes) * torch.stack(maps).detach()).clamp(min=0).mean(dim=(0, 2))

@@ -95,7 +95,7 @@ def sit(
     progress: Progress,
     forgotten: float = 0,
 ) -> Exam:
-    evidence, truths, companies = [], [], []
+    evidence, truths, companies = [], [], list[list[str]]()
     for start in range(0, len(examples), TEXTS_IN_A_READING):
         progress("Scoring", start, len(examples))
         chunk = examples[start : start + TEXTS_IN_A_READING]

@@ -110,7 +110,7 @@ def fit_lexical(train: Sequence[Example], topics: Sequence[str], seed: int) -> L
     idf = 1 + np.log((1 + len(texts)) / (1 + np.bincount(counts.indices))).astype(np.float32)
     symbols, mentions = np.unique([symbol for text in texts for symbol in text.companies], return_counts=True)
     order = np.argsort(-mentions, kind="stable")
-    arrays = {"idf": idf, "mentions": mentions[order]}
+    arrays: dict[str, np.ndarray] = {"idf": idf, "mentions": mentions[order]}
     lexical = Lexical(list(counter.get_feature_names_out()), symbols[order].tolist(), arrays)
 
     words, labels = _tf_idf(counts, idf), topic_labels(train, topics)

@@ -80,10 +80,8 @@ class Network(nn.Module):
         mentions = [(row, starts[row] + places) for row, passage in enumerate(passages) for places in passage.mentions]
         pairs = torch.cat([_means(states, [places for _, places in mentions]), texts[[row for row, _ in mentions]]], 1)
         with torch.autocast(self.device.type, enabled=False):
-            return Outputs(
-                *(self.heads[name](texts) for name in ("topics", "sentiment", "subject")),
-                company_sentiment=self.heads["company_sentiment"](pairs),
-            )
+            inputs = {"topics": texts, "sentiment": texts, "subject": texts, "company_sentiment": pairs}
+            return Outputs(**{name: self.heads[name](vectors) for name, vectors in inputs.items()})
 
     def company_vectors(self, descriptions: Sequence[Sequence[int]]) -> Tensor:
         """(companies, SUBJECT_WIDTH), from the token ids of each one's symbol and names."""

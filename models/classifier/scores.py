@@ -47,7 +47,7 @@ def mark(exam: Exam, blends: Mapping[str, Blend]) -> dict[str, Marks]:
 
 
 def metrics(marks: Mapping[str, Marks], classifier: Classifier, examples: Sequence[Example]) -> dict[str, float]:
-    found = {}
+    found: dict[str, float] = {}
     for question, own in marks.items():
         if question == "subject":
             scores = _subject_accuracies(own, classifier, examples)
@@ -101,7 +101,11 @@ def worst_mistakes(marks: Marks, subjects: Sequence[str], topics: Sequence[str])
     wrong = np.flatnonzero((marks.said != marks.truth).any(axis=1))
 
     def names(classes: np.ndarray) -> str:
-        return INTENTS[classes[0]] if len(classes) == 1 else ", ".join(topics[at] for at in np.flatnonzero(classes))
+        return (
+            INTENTS[classes[0]]
+            if len(classes) == 1
+            else ", ".join(topics[at] for at in np.flatnonzero(classes).tolist())
+        )
 
     return [
         {"text": subjects[marks.rows[at]], "label": names(marks.truth[at]), "said": names(marks.said[at])}

@@ -1,5 +1,7 @@
 """Whether the probabilities order the stocks, and mean what they say. Arrays are (days, tickers), NaN where unknown."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.stats import rankdata
 
@@ -28,10 +30,11 @@ def calibration(p_up: np.ndarray, returns: np.ndarray) -> list[tuple[float, floa
     known = np.isfinite(p_up + returns)
     said, rose = p_up[known], returns[known] >= 0
     place = np.digitize(said, CALIBRATION_EDGES[1:-1])
+    ranges = ((low, high, place == at) for at, (low, high) in enumerate(pairwise(CALIBRATION_EDGES)))
     return [
-        (*CALIBRATION_EDGES[at : at + 2], int(own.sum()), float(said[own].mean()), float(rose[own].mean()))  # type: ignore[misc]
-        for at in np.unique(place)
-        for own in [place == at]
+        (low, high, int(own.sum()), float(said[own].mean()), float(rose[own].mean()))
+        for low, high, own in ranges
+        if own.any()
     ]
 
 

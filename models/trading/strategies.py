@@ -50,7 +50,7 @@ def _extremes(p_up: np.ndarray) -> np.ndarray:
     ranks, count = rankdata(p_up, axis=1, nan_policy="omit"), np.isfinite(p_up).sum(axis=1, keepdims=True)
     size = np.maximum(np.floor(EXTREMES * count), 1)
     long, short = _fully_invested(1.0 * (ranks > count - size)), _fully_invested(1.0 * (ranks <= size))
-    return np.asarray((long - short) * (long.any(axis=1) & short.any(axis=1))[:, None])
+    return np.asarray((long - short) * (long.any(axis=1, keepdims=True) & short.any(axis=1, keepdims=True)))
 
 
 def _fully_invested(sizes: np.ndarray) -> np.ndarray:

@@ -158,4 +158,4 @@ def _quantiles(values: pd.Series, count: int) -> pd.Series:
 
 
 def _text(estimate: Estimate | None, form: str) -> str | None:
-    return estimate and f"{estimate.value:{form}} ({estimate.low:{form}} to {estimate.high:{form}})"
+    return f"{estimate.value:{form}} ({estimate.low:{form}} to {estimate.high:{form}})" if estimate else None

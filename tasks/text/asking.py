@@ -49,7 +49,7 @@ def classify(workspace: Workspace, texts: Sequence[Text], companies: Sequence[st
     model = required_champion(workspace)
     pairs = [[part.strip() for part in company.partition("=")[::2]] for company in companies]
     classifier = open_classifier(workspace, model).knowing({symbol: [name] for symbol, name in pairs if name})
-    given = [Text.of(one.title, one.body, _spelled(classifier, [*one.companies, *dict(pairs)])) for one in texts]  # type: ignore[arg-type]
+    given = [Text.of(one.title, one.body, _spelled(classifier, [*one.companies, *dict(pairs)])) for one in texts]
     return [
         {"title": text.title, **asdict(judgement), "model_version": model.model_version}
         for text, judgement in zip(given, classifier.judge(given), strict=True)

@@ -63,7 +63,7 @@ def plain_metrics(classifier: Classifier, examples: Sequence[Example], progress:
 
 
 def headline_table(metrics: Mapping[str, float]) -> Table:
-    rows = [
+    rows: list[dict[str, object]] = [
         {
             "measure": label,
             "model": metrics[f"test_{name}"],
@@ -107,7 +107,7 @@ def _details(
 ) -> dict[str, Table]:
     texts = [f"{one.text.title} {one.text.body[:300]}".strip() for one in test]
     pairs = [f"{symbol}: {text}" for text, own in zip(texts, exam.companies, strict=True) for symbol in own]
-    details = {}
+    details: dict[str, Table] = {}
     for question in (question for question in marks if question not in ("relevance", "subject")):
         own, title = marks[question], question.replace("_", " ").capitalize()
         subjects = pairs if question == "company_sentiment" else texts

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -76,7 +76,7 @@ def load_corpus(workspace: Workspace, settings: TextTraining, as_of: date) -> Co
 
 def only(example: Example, tasks: Sequence[str]) -> Example:
     """With the labels of those tasks, or of all if none is named."""
-    cleared = {
+    cleared: dict[str, dict[str, Any]] = {
         "topics": {"topics": None},
         "sentiment": {"sentiment": None},
         "companies": {"relevance": {}, "company_sentiment": {}},

@@ -71,7 +71,8 @@ def cross_validate(workspace: Workspace, settings: TextTraining, preset: str, as
     encoders += [settings.encoder] * (not encoders or "encoder" in settings.model_fields_set)
     with workspace.warehouse.read() as connection:
         simulated = holds_simulated_news(connection)
-    name, rows, metrics = f"Cross-validation ({preset}) as of {as_of}", {one: [] for one in samples}, {}  # type: ignore[var-annotated]
+    name, metrics = f"Cross-validation ({preset}) as of {as_of}", dict[str, float]()
+    rows: dict[Experiment, list[dict[str, object]]] = {one: [] for one in samples}
     with Tracker(workspace.home).run("text-experiments", name, workspace.now(), simulated) as run:
         run.log_params(settings.model_dump() | {"as_of": as_of, "preset": preset})
         for encoder in dict.fromkeys(encoders):

@@ -59,7 +59,7 @@ class Run:
             name=model_name,
             python_model=str(MODEL_SCRIPT),
             artifacts={"folder": str(folder)},
-            signature=False,  # type: ignore[arg-type]
+            signature=False,
             model_config={"kind": model_name},
             pip_requirements=[f"newsvane=={version('newsvane')}"],
         )

@@ -52,8 +52,8 @@ def predict_day(workspace: Workspace, models: TextModels, day: date, unfetched: 
     networks, samples = load_networks(workspace.ledger_home.network_folder(model.run_id)), samples_of(panel, models)
     outputs = predict(networks, samples, np.flatnonzero(is_sound), models.device)
     rows, trading = prediction_rows(workspace, model, panel.samples[is_sound], *outputs), workspace.settings.trading
-    one_day = (rows[name].to_numpy(float)[None] for name in ("p_up", "log_volatility", "position"))
-    rows["weight"] = strategy_weights(trading.strategy, *one_day, long_only=trading.long_only)[0]  # type: ignore[misc]
+    p_up, volatility, position = rows[["p_up", "log_volatility", "position"]].to_numpy(float).T[:, None]
+    rows["weight"] = strategy_weights(trading.strategy, p_up, volatility, position, trading.long_only)[0]
     texts = None
     if workspace.is_live:
         texts = _texts_behind(panel, attention_weights(networks, samples, models.device), models.intents(panel.texts))

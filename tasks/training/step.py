@@ -57,11 +57,12 @@ def retrain(workspace: Workspace, models: TextModels, as_of: date) -> StepResult
         todays = [model for model in trained_models(connection, as_of=as_of) if model.base_version]
         contest = contest_of(connection, todays[0].model_version) if todays else None
     if not contest:
-        if champion is None or (reason := _why_not_retrain(workspace, champion, as_of)):
-            return StepResult("retrain", reason if champion else "There is no champion to start from.")
-        if not todays and not (snapshot := take_recent_snapshot(workspace, models, as_of)):
+        if champion is None:
+            return StepResult("retrain", "There is no champion to start from.")
+        if reason := _why_not_retrain(workspace, champion, as_of):
+            return StepResult("retrain", reason)
+        if not (model := todays[0] if todays else _warm_challenger(workspace, models, champion, as_of)):
             return StepResult("retrain", "There are too few recent days with news and prices to retrain on.")
-        model = todays[0] if todays else fit_warm(workspace, models, _base_of(workspace, champion), snapshot, as_of)
         contest = hold_contest(workspace, (model, models), (champion, models), as_of)
         _drop_warm_snapshots(workspace, keep=model if contest.is_won else champion)
     return StepResult(
@@ -70,6 +71,13 @@ def retrain(workspace: Workspace, models: TextModels, as_of: date) -> StepResult
         {"trained": int(not todays), "model_version": contest.challenger, "promoted": int(contest.is_won)},
         contest_metrics(contest),
     )
+
+
+def _warm_challenger(
+    workspace: Workspace, models: TextModels, champion: TrainedModel, as_of: date
+) -> TrainedModel | None:
+    snapshot = take_recent_snapshot(workspace, models, as_of)
+    return fit_warm(workspace, models, _base_of(workspace, champion), snapshot, as_of) if snapshot else None
 
 
 def _why_not_retrain(workspace: Workspace, champion: TrainedModel, as_of: date) -> str:
