@@ -58,7 +58,8 @@ def ticker_summaries(connection: Connection, first_day: date, day: date) -> list
     """For each ticker with news between two days: its volume, mean sentiment, commonest topics and complexity."""
     query = """
         WITH tone AS (
-            SELECT ticker, sum(articles)::INTEGER AS articles, avg(bullish - bearish) AS sentiment
+            SELECT ticker, sum(articles)::INTEGER AS articles, avg(bullish - bearish) AS sentiment,
+                any_value(bullish - bearish) FILTER (day = $day) AS newest_sentiment
             FROM stored_sentiment WHERE day BETWEEN $first AND $day GROUP BY ticker
         ),
         counted AS (
@@ -66,7 +67,7 @@ def ticker_summaries(connection: Connection, first_day: date, day: date) -> list
             FROM stored_mentions JOIN stored_topics USING (article_id) WHERE day BETWEEN $first AND $day GROUP BY ALL
         ),
         topics AS (SELECT ticker, list(topic ORDER BY articles DESC, topic)[:3] AS topics FROM counted GROUP BY ticker)
-        SELECT ticker, articles, sentiment, coalesce(topics, []) AS topics, total AS complexity, p_up
+        SELECT ticker, articles, sentiment, newest_sentiment, coalesce(topics, []) AS topics, total AS complexity, p_up
         FROM tone LEFT JOIN topics USING (ticker) LEFT JOIN (FROM complexity WHERE day = $day) USING (ticker)
         LEFT JOIN (FROM predictions WHERE day = $day) USING (ticker) ORDER BY ticker
     """

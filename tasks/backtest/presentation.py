@@ -17,7 +17,8 @@ Metrics = Mapping[str, float]
 def verdict(metrics: Metrics) -> str:
     variants = f"{metrics['backtest_variants_tried']:.0f} variants"
     if winners := [label for name, label in STRATEGIES.items() if metrics[f"backtest_{name}_has_edge"]]:
-        return f"Trading: {' and '.join(winners)} made money after costs, by more than trying {variants} explains."
+        listed = " and ".join(filter(None, [", ".join(winners[:-1]), winners[-1]]))
+        return f"Trading: {listed} made money after costs, by more than luck among {variants} explains."
     if metrics["backtest_days"] < FEWEST_DAYS:
         return f"Trading: no evidence of an edge. Fewer than {FEWEST_DAYS} days can't show one."
     return f"Trading: no evidence of an edge. No strategy did better after costs than luck would among {variants}."

@@ -12,7 +12,7 @@ from storage.settings import Trading
 STRATEGIES: dict[Strategy, str] = {
     "gated": "the paper's rule",
     "rank": "long-short by rank",
-    "scaled": "volatility-scaled",
+    "scaled": "volatility scaling",
 }
 BASELINES = {"sentiment_sign": "sign of sentiment", "hold_all": "hold everything"}
 NAMES: dict[str, str] = {**{str(name): label for name, label in STRATEGIES.items()}, **BASELINES}

@@ -42,7 +42,11 @@ def write_report(workspace: Workspace, as_of: date, taken: Sequence[StepResult])
             headlines[text["ticker"]].append(text)
         facts = {"tickers": ticker_summaries(connection, first_day, as_of), "freshness": freshness(connection)}
         champion = champion_on(connection, as_of)
-    answers = [_soundness(taken), _holdings(workspace, signals, held), _edge(steps)]
+    answers = [
+        _soundness(taken),
+        _holdings(workspace, signals, held),
+        _edge(steps, workspace.settings.trading.strategy),
+    ]
     title, limits = f"Morning report for {as_of}", workspace.settings.alphavantage
     page = render(
         "morning.html",
@@ -53,6 +57,7 @@ def write_report(workspace: Workspace, as_of: date, taken: Sequence[StepResult])
         shown=shown,
         is_holding=bool(held),
         headlines=headlines,
+        newest_tone={row["ticker"]: row["newest_sentiment"] for row in facts["tickers"]},
         first_day=first_day,
         steps=steps,
         champion=champion,
@@ -86,7 +91,7 @@ def _holdings(workspace: Workspace, signals: Sequence[Row], held: Sequence[Row])
     question, strategy = "What should I hold?", STRATEGIES[workspace.settings.trading.strategy]
     if not signals:
         return Answer(question, "bad", "There are no predictions for today.")
-    late = " They were made after the open." * any(row["kind"] != "live" for row in signals)
+    late = " The predictions were made after the open." * any(row["kind"] != "live" for row in signals)
     if not held:
         return Answer(
             question, "warn", f"Nothing. None of the {len(signals):,} predictions is traded under {strategy}.{late}"
@@ -96,11 +101,11 @@ def _holdings(workspace: Workspace, signals: Sequence[Row], held: Sequence[Row])
     return Answer(question, "warn" if late else "good", text + late)
 
 
-def _edge(steps: Mapping[str, StepResult]) -> Answer:
+def _edge(steps: Mapping[str, StepResult], strategy: str) -> Answer:
     question = "Is it working?"
     if not (backtest := steps.get("backtest")):
         return Answer(question, "warn", "The backtest did not run.")
-    has_edge, finding = backtest.metrics["backtest_has_edge"], backtest.notes[0].removeprefix("Trading: ")
+    has_edge, finding = backtest.metrics[f"backtest_{strategy}_has_edge"], backtest.notes[0].removeprefix("Trading: ")
     live = backtest.metrics.get("backtest_live_days", 0)
     text = (
         f"{finding[0].upper()}{finding[1:]} That rests on {backtest.counts['days']:,} days, {live:,.0f} of them live."

@@ -1,5 +1,6 @@
 """Fills a template. Every value is escaped, and a page may load nothing and run no script."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 
@@ -8,7 +9,8 @@ from markupsafe import Markup
 
 from tasks.results import Chart, cell_text
 
-FIGURE = re.compile(r"[-+]?[\d,]*\.?\d+(?:%|e-\d+)?|undefined|")
+FIGURE = re.compile(r"[-+]?[\d,]*\.?\d+(?:%|e-\d+)?|undefined.*|")
+WITH_INTERVAL = re.compile(r"(\S+) \((\S+ to \S+)\)")
 
 
 def render(template: str, **content: object) -> str:
@@ -16,7 +18,12 @@ def render(template: str, **content: object) -> str:
 
 
 def _figure_columns(rows: Sequence[Mapping[str, object]]) -> set[str]:
-    return {name for name in rows[0] if all(FIGURE.fullmatch(cell_text(row[name])) for row in rows)}
+    return {name for name in rows[0] if all(FIGURE.fullmatch(_split_interval(cell_text(row[name]))[0]) for row in rows)}
+
+
+def _split_interval(text: str) -> tuple[str, str]:
+    found = WITH_INTERVAL.fullmatch(text)
+    return (found[1], found[2]) if found else (text, "")
 
 
 def _svg(chart: Chart) -> Markup:
@@ -32,5 +39,5 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {"cell": cell_text, "svg": _svg}
-_TEMPLATES.globals["figure_columns"] = _figure_columns
+_TEMPLATES.filters |= {"cell": cell_text, "split_interval": _split_interval, "svg": _svg}
+_TEMPLATES.globals |= {"figure_columns": _figure_columns, "exp": math.exp}

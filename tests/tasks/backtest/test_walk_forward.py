@@ -1,6 +1,8 @@
 from datetime import date
 from types import SimpleNamespace
 
+import pytest
+
 from storage.home import Home
 from storage.warehouse import Warehouse
 from tasks.backtest.walk_forward import Schedule, walk_forward
@@ -22,6 +24,7 @@ def experiment(workspace):
     return SimpleNamespace(warehouse=Warehouse(Home(folder), 0))
 
 
+@pytest.mark.long
 def test_thirty_daily_runs_give_the_predictions_of_one_walk_forward(quick_home):
     workspace = quick_home()
     add_market(workspace, LAST_DAY)

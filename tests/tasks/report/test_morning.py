@@ -36,7 +36,7 @@ def test_the_page_answers_three_questions_needs_no_network_and_shows_text_as_tex
     answers = [one.text_content() for one in page.find_class("answer")]
 
     assert "Yes. 5 of 5 tickers passed." in answers[0]
-    assert "positions under volatility-scaled, with 100% of the capital" in answers[1]
+    assert "positions under volatility scaling, with 100% of the capital" in answers[1]
     assert "made money after costs" in answers[2]
     assert any(TICKER in one.text_content() and HEADLINE in one.text_content() for one in page.find_class("position"))
     assert page.xpath("//script | //i | //*[@src] | //a[not(starts-with(@href, 'https://'))]") == []
