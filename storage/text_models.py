@@ -6,7 +6,7 @@ from datetime import date, datetime
 
 import pandas as pd
 
-from storage.warehouse import Connection, Row, insert_row, rows
+from storage.warehouse import Connection, Row, insert_row, rows, scalar
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,11 @@ def record_text_model(connection: Connection, model: TextModel) -> None:
 
 def promote_text_model(connection: Connection, model_version: int, serves_from: date, now: datetime) -> None:
     connection.execute("INSERT INTO text_promotions VALUES (?, ?, ?)", [model_version, serves_from, now])
+
+
+def last_text_promotion(connection: Connection) -> date:
+    """The day from which the latest champion serves."""
+    return scalar(connection, "SELECT max(serves_from) FROM text_promotions") or date.min
 
 
 def text_champion(connection: Connection, day: date = date.max) -> TextModel | None:

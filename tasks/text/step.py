@@ -8,7 +8,14 @@ from models.classifier.files import save_classifier
 from models.classifier.fit import Fitted, Setup, fingerprint, fit_classifier
 from storage.news import holds_simulated_news
 from storage.settings import TextTraining
-from storage.text_models import TextModel, promote_text_model, record_text_model, text_champion, text_model_trained_as
+from storage.text_models import (
+    TextModel,
+    last_text_promotion,
+    promote_text_model,
+    record_text_model,
+    text_champion,
+    text_model_trained_as,
+)
 from storage.workspace import Workspace
 from tasks.progress import progress_bar
 from tasks.report.pages import render
@@ -97,11 +104,13 @@ def _log(run: Run, name: str, corpus: Corpus, setup: Setup, fitted: Fitted, asse
 
 
 def _promote(workspace: Workspace, model: TextModel, as_of: date) -> None:
+    """The alias moves first: the next run follows it, should this one be killed in between."""
+    with workspace.warehouse.read() as connection:
+        is_replay = last_text_promotion(connection) > as_of
+    if not is_replay:
+        Tracker(workspace.home).set_alias(TEXT, "champion", model.model_version)
     with workspace.warehouse.write() as connection:
         promote_text_model(connection, model.model_version, as_of, workspace.now())
-        is_latest = text_champion(connection) == model
-    if is_latest:
-        Tracker(workspace.home).set_alias(TEXT, "champion", model.model_version)
 
 
 def _role(model: TextModel, champion: TextModel | None) -> str:

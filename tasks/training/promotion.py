@@ -11,7 +11,13 @@ from models.thanet.files import load_networks
 from models.thanet.predict import predict
 from storage.ledger import Contest, TrainedModel, champions, promote, record_contest, trained_models
 from storage.signals import last_predicted_day
-from storage.text_models import champion_revision, promote_text_model, text_champion, text_model_behind
+from storage.text_models import (
+    champion_revision,
+    last_text_promotion,
+    promote_text_model,
+    text_champion,
+    text_model_behind,
+)
 from storage.workspace import Workspace
 from tasks.features.text_models import TextModels
 from tasks.tracking.tracker import TEXT, THANET, Tracker
@@ -64,29 +70,18 @@ def make_champion(workspace: Workspace, model: TrainedModel, as_of: date, reason
 
 def follow_aliases(workspace: Workspace, as_of: date) -> None:
     """A `champion` alias that was moved by hand in MLflow takes effect, though never for a day before its model."""
-    with workspace.warehouse.read() as connection:
-        served, text_model = champions(connection), text_champion(connection)
-    if not served and not text_model:
-        return
-    tracker = Tracker(workspace.home)
-    wanted, wanted_text = (tracker.aliased(name, "champion") for name in (THANET, TEXT))
+    tracker, now = Tracker(workspace.home), workspace.now()
+    wanted, wanted_text = (tracker.aliased(name, "champion") or 0 for name in (THANET, TEXT))
     with workspace.warehouse.write() as connection:
-        if served and wanted != served[-1][1].model_version:
-            for model in trained_models(connection, model_version=wanted):
+        served = champions(connection)
+        for model in trained_models(connection, model_version=wanted):
+            if served and model != served[-1][1]:
                 log.info("The champion alias was moved to version %d, which now serves.", wanted)
-                promote(
-                    connection,
-                    model.model_version,
-                    max(as_of, model.as_of, served[-1][0]),
-                    "alias moved",
-                    workspace.now(),
-                )
-        chosen = text_model_behind(connection, champion_revision(wanted_text or 0))
-        if text_model and chosen and chosen != text_model:
-            log.info("The text champion's alias was moved to version %d, which now serves.", wanted_text)
-            promote_text_model(
-                connection, chosen.model_version, max(as_of, chosen.as_of, text_model.as_of), workspace.now()
-            )
+                promote(connection, wanted, max(as_of, model.as_of, served[-1][0]), "alias moved", now)
+        chosen = text_model_behind(connection, champion_revision(wanted_text))
+        if chosen and chosen != text_champion(connection):
+            log.info("The text model's champion alias was moved to version %d, which now serves.", wanted_text)
+            promote_text_model(connection, wanted_text, max(as_of, chosen.as_of, last_text_promotion(connection)), now)
 
 
 def contest_metrics(contest: Contest) -> dict[str, float]:

@@ -13,6 +13,8 @@ from tasks.text import folds
 from tasks.text.champion import required_champion
 from tasks.text.labelling import label_articles
 from tasks.text.step import train_text_model
+from tasks.tracking.tracker import Tracker
+from tasks.training.promotion import follow_aliases
 from tasks.training.step import ensure_champion, train_model
 from tests.builders import add_labels, add_market, labelled, query, value
 
@@ -81,6 +83,10 @@ def test_a_worse_or_narrower_model_stays_the_challenger(text_home):
     assert train(text_home(tasks=["topics"]), promote=True).counts == {"trained": 0, "model_version": 4}
     with pytest.raises(NewsvaneError, match="has not learned sentiment"):
         load_text_models(text_home("champion"), DAY)
+
+    Tracker(text_home().home).set_alias("text", "champion", 2)
+    follow_aliases(text_home(), DAY)
+    assert load_text_models(text_home("champion"), DAY).sentiment_revision == "champion-2"
 
 
 def test_a_new_champion_reaches_the_series_at_the_next_full_training(text_home):
