@@ -33,7 +33,11 @@ def _section(name: str, watchlist: list[str]) -> str:
     lines = ["", f"[{name}]"]
     for key, field in type(defaults).model_fields.items():
         lines += textwrap.wrap(field.description or "", 118, initial_indent="## ", subsequent_indent="## ")
-        is_set = key == "tickers" and watchlist
-        value = watchlist if is_set else field.examples[0] if field.examples else getattr(defaults, key)
-        lines.append(f"{'' if is_set else '# '}{key} = {tomlkit.item(value).as_string() or '{}'}")
+        if field.examples:  # TOML can't say that a setting is unset, so there is no default to show.
+            start, value = "## For example: ", field.examples[0]
+        elif key == "tickers" and watchlist:
+            start, value = "", watchlist
+        else:
+            start, value = "# ", getattr(defaults, key)
+        lines.append(f"{start}{key} = {tomlkit.item(value).as_string() or '{}'}")
     return "\n".join(lines) + "\n"
