@@ -24,10 +24,11 @@ from models.curriculum.stages import Epoch, Stage, curriculum, run_stage
 from models.errors import ModelError
 from models.thanet.calibration import calibrate, shrink_heads, shrink_linear
 from models.thanet.initial import new_network
-from models.thanet.network import Focus, ThaNet
+from models.thanet.network import ThaNet
 from models.thanet.packing import Feed
 from models.thanet.predict import ensemble_outputs
 from models.thanet.samples import Indices, Samples
+from models.thanet.shape import Focus
 
 __all__ = ["Epoch", "Fitted", "train_finclass", "warm_start"]
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from models.thanet.network import Focus, Variant
+from models.thanet.shape import Focus, Variant
 
 Curriculum = Literal["none", "model", "price", "text", "price_text", "all", "random", "hardest_first"]
 

@@ -10,7 +10,8 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 
 from models.errors import ModelError
-from models.thanet.network import Shape, ThaNet
+from models.thanet.network import ThaNet
+from models.thanet.shape import Shape
 
 FORMAT_VERSION = 1
 SHAPE_FILE = "network.json"

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression, Ridge
 from torch import nn
 
-from models.thanet.network import Focus, Shape, ThaNet, Variant
+from models.thanet.network import ThaNet
 from models.thanet.samples import Indices, Samples
+from models.thanet.shape import Focus, Shape, Variant
 
 _SCALER_TEXTS = 20_000  # enough to know each mean to 1% of a standard deviation
 _VECTOR_SPREADS = 3  # at unit variance, hundreds of inputs let Adam memorise texts before it finds what they share

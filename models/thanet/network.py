@@ -1,8 +1,6 @@
 """THA-Net (section 4 of the paper): texts to days, days to a window, a window to direction and volatility."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -11,22 +9,9 @@ from torch.nn import functional
 from models.thanet.attention import Attention, LastState
 from models.thanet.packing import PackedDays, PackedWindows
 from models.thanet.recurrence import Decay, recur
-
-Variant = Literal["whole", "no_attention", "plain"]
-"""The networks of Table 2: THA-Net, THA-Net -A, and THA-Net -t-A, whose LSTM also knows nothing of time."""
-Focus = Literal["both", "direction", "volatility"]
+from models.thanet.shape import Shape
 
 CONTEXT_LIMIT = 5  # Standard deviations. One wild feature must not make a wild forecast.
-
-
-@dataclass(frozen=True)
-class Shape:
-    width: int
-    hidden: int
-    variant: Variant
-    context: int
-    """How many features of its own stock a sample has; 0 in the paper's network."""
-    market: int
 
 
 class DayEncoder(nn.Module):

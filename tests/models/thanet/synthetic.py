@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from scipy.stats import norm
 
 from models.thanet.initial import new_network
-from models.thanet.network import ThaNet, Variant
+from models.thanet.network import ThaNet
 from models.thanet.samples import Samples
+from models.thanet.shape import Variant
 
 LOOKBACK = 5
 MOST_TEXTS = 30
