@@ -13,6 +13,7 @@ from scipy.special import softmax
 
 from models.classifier.evidence import Evidence
 from models.evaluation.bootstrap import ratio
+from models.text.intents import INTENTS
 
 ABSENT = -1e4  # The logit of a class that a row lacks.
 OFFSETS = np.linspace(-2, 2, 41)
@@ -33,7 +34,7 @@ class Blend:
 
     def decide(self, probabilities: NDArray[np.float32]) -> NDArray[np.intp]:
         """(rows, labels)."""
-        return np.asarray((probabilities * np.exp(self.offsets)).argmax(axis=-1))
+        return _choose(probabilities, self.offsets)
 
 
 def network_alone(evidence: Evidence) -> Blend:
@@ -49,6 +50,14 @@ def fit_blend(question: str, evidence: Evidence, answers: NDArray[np.bool_]) -> 
         return blend
     choose = _topic_offsets if question.startswith("topics") else _class_offsets
     return Blend(blend.weights, choose(blend.probabilities(evidence), answers).astype(np.float32))
+
+
+def _choose(probabilities: np.ndarray, offsets: np.ndarray) -> NDArray[np.intp]:
+    """Offsets may turn neutral into bearish or bullish, but never into the less likely of the two."""
+    scores = probabilities * np.exp(offsets)
+    if offsets.shape[-1] == len(INTENTS):
+        scores *= probabilities >= probabilities[..., ::-1]
+    return np.asarray(scores.argmax(axis=-1))
 
 
 def _fit_weights(evidence: Evidence, answers: NDArray[np.bool_]) -> NDArray[np.float32]:
@@ -96,7 +105,7 @@ def _class_offsets(probabilities: NDArray[np.float32], answers: NDArray[np.bool_
     truth = answers[:, 0].argmax(axis=1)
 
     def macro_f1(offsets: np.ndarray) -> float:
-        said = (probabilities[:, 0] * np.exp(offsets)).argmax(axis=1)
+        said = _choose(probabilities[:, 0], offsets)
         confusion = np.bincount(3 * truth + said, minlength=9).reshape(3, 3).astype(float)
         hits = confusion.diagonal()
         return float(_f1(hits, confusion.sum(axis=0) + confusion.sum(axis=1) - 2 * hits).mean())
