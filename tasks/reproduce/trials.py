@@ -11,6 +11,7 @@ from importlib.metadata import version
 import numpy as np
 
 from models.curriculum.finclass import train_finclass
+from models.curriculum.recipe import Recipe
 from models.evaluation import baselines
 from models.thanet.predict import predict
 from storage.files import write_whole
@@ -50,7 +51,9 @@ class Trials:
         seeds = self.seeds[:1] if variant.baseline in CERTAIN else self.seeds
         rows = np.stack(
             [
-                self._kept(snapshot, (variant.baseline, recipe, seed), partial(self._train, snapshot, variant, seed))
+                self._kept(
+                    snapshot, (variant.baseline, recipe, seed), partial(self._train, snapshot, variant, recipe, seed)
+                )
                 for seed in seeds
             ]
         )
@@ -63,7 +66,7 @@ class Trials:
             self._snapshots[days] = take_snapshot(changed, self._models, self._as_of, self.protocol)
         return self._snapshots[days]
 
-    def _train(self, snapshot: Snapshot, variant: Variant, seed: int) -> np.ndarray:
+    def _train(self, snapshot: Snapshot, variant: Variant, recipe: Recipe, seed: int) -> np.ndarray:
         """(3, test samples): p_up, log volatility, and the validation loss throughout."""
         samples, split, loss = read_samples(snapshot), read_split(snapshot), np.nan
         if rival := {**CERTAIN, "random_forest": partial(baselines.random_forest, seed=seed)}.get(
@@ -73,7 +76,6 @@ class Trials:
         else:
             if variant.baseline == "price_lstm":
                 samples = baselines.price_samples(samples, snapshot.array("prices"))
-            recipe = recipe_of(self._workspace.settings.training.model_copy(update=variant.changes))
             with progress_bar() as report:
                 fitted = train_finclass(
                     *(samples, split.train, split.validation, snapshot.array("complexity"), recipe, seed),

@@ -29,14 +29,12 @@ def texts_in(written: str, one_a_line: bool) -> list[Text]:
 
 def texts_in_file(path: Path, encoding: str, one_a_line: bool) -> list[Text]:
     """A table gives a text for each row."""
-    from tasks.ingest.files.labels import TEXT_HEADERS, read_table
+    from tasks.ingest.files.labels import TEXT_HEADERS, read_sound_table
 
     try:
         if not path.name.lower().endswith(TABLE_ENDINGS):
             return texts_in(path.read_text(encoding), one_a_line)
-        rows = read_table(path, FileOptions(encoding=encoding), TEXT_HEADERS, required=("text",))
-        if len(unreadable := rows.unreadable.dropna()):
-            raise NewsvaneError(f"Row {unreadable.index[0]} can't be read: {unreadable.iloc[0]}.")
+        rows = read_sound_table(path, FileOptions(encoding=encoding), TEXT_HEADERS, required=("text",))
     except (UnicodeError, LookupError) as error:
         raise UsageError(f"{path} can't be read as {encoding}. Give --encoding, such as cp1252 or utf-16.") from error
     except NewsvaneError as error:

@@ -75,11 +75,19 @@ def read_labels(path: Path, options: FileOptions, labelling: LabelOptions) -> pa
 
 def read_names(path: Path, options: FileOptions) -> tuple[pa.Table, int]:
     """The `ticker` and `name` of each row, as in Alpha Vantage's LISTING_STATUS; and how many rows lack either."""
-    frame = read_table(path, options, NAME_HEADERS, required=tuple(NAME_HEADERS))
-    if len(unreadable := frame.unreadable.dropna()):
-        raise NewsvaneError(f"Row {unreadable.index[0]} can't be read: {unreadable.iloc[0]}.")
+    frame = read_sound_table(path, options, NAME_HEADERS, required=tuple(NAME_HEADERS))
     named = frame[list(NAME_HEADERS)].dropna()
     return pa.table({"ticker": named.ticker.map(normalise_ticker), "name": named.name}), len(frame) - len(named)
+
+
+def read_sound_table(
+    path: Path, options: FileOptions, headers: Mapping[str, str], required: tuple[str, ...]
+) -> pd.DataFrame:
+    """For rows that have no quarantine to go to: one that can't be read refuses the file."""
+    frame = read_table(path, options, headers, required)
+    if len(unreadable := frame.unreadable.dropna()):
+        raise NewsvaneError(f"Row {unreadable.index[0]} can't be read: {unreadable.iloc[0]}.")
+    return frame
 
 
 def read_table(path: Path, options: FileOptions, headers: Mapping[str, str], required: tuple[str, ...]) -> pd.DataFrame:
