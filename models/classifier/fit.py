@@ -84,6 +84,9 @@ def fit_classifier(train: Sequence[Example], validation: Sequence[Example], setu
             blends[question] = fit_blend(question, evidence, truth) if recipe.blend else network_alone(evidence)
             is_lexical = np.arange(evidence.shape[-1]) >= NETWORK_FEATURES[question]
             baselines[question] = fit_blend(question, evidence * is_lexical, truth)
+    if recipe.blend:  # The validation texts are the newest, and have done their job as strangers.
+        progress("Fitting the linear models again", 0, 1)
+        reader = replace(reader, lexical=fit_lexical(train, setup.topics, recipe.seed, later=validation))
     return Fitted(Classifier(reader, setup.topics, blends), baselines, course, exam, checkpoint)
 
 

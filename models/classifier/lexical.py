@@ -1,5 +1,6 @@
 """What the words alone say: linear models over TF-IDF, and the labels of the most alike training texts."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -103,15 +104,17 @@ class Lexical:
         return words, relevance
 
 
-def fit_lexical(train: Sequence[Example], topics: Sequence[str], seed: int) -> Lexical:
+def fit_lexical(train: Sequence[Example], topics: Sequence[str], seed: int, later: Sequence[Example] = ()) -> Lexical:
+    """The texts `later` are learned too. Their mentions are not counted, so the usual companies stay the same."""
+    counted = Counter(symbol for one in train for symbol in one.text.companies)
+    train = [*train, *later]
     texts = [one.text for one in train]
     counter = _counter(min_df=2 if len(train) > 1000 else 1, max_features=MOST_TERMS)
     counts = counter.fit_transform([text.whole for text in texts])
     idf = 1 + np.log((1 + len(texts)) / (1 + np.bincount(counts.indices))).astype(np.float32)
-    symbols, mentions = np.unique([symbol for text in texts for symbol in text.companies], return_counts=True)
-    order = np.argsort(-mentions, kind="stable")
-    arrays: dict[str, np.ndarray] = {"idf": idf, "mentions": mentions[order]}
-    lexical = Lexical(list(counter.get_feature_names_out()), symbols[order].tolist(), arrays)
+    symbols = sorted({symbol for text in texts for symbol in text.companies}, key=lambda one: (-counted[one], one))
+    arrays: dict[str, np.ndarray] = {"idf": idf, "mentions": np.array([counted[one] for one in symbols], np.int64)}
+    lexical = Lexical(list(counter.get_feature_names_out()), symbols, arrays)
 
     words, labels = _tf_idf(counts, idf), topic_labels(train, topics)
     recency = np.maximum(0.5 ** (np.array([one.age_days for one in train], np.float32) / HALF_LIFE_DAYS), LEAST_WEIGHT)
