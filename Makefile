@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test test-long lint install
+.PHONY: demo demo-ui test test-long lint install
 
 demo: $(INSTALLED)
 	$(BIN)/newsvane demo
+
+demo-ui: $(INSTALLED)
+	$(BIN)/newsvane demo --ui
 
 # One thread a worker: the tests' tensors are too small to gain from more.
 test: $(INSTALLED)

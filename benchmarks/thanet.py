@@ -22,18 +22,21 @@ from tests.models.thanet.synthetic import make_samples, opinionated_network, sto
 PEER = "padded, step by step"
 CPU = torch.device("cpu")
 RECIPE = Recipe()
-TRAINED = 1536  # drawn from all samples, so that a batch shares as few days as in a full epoch
+BATCHES = 6  # of a full epoch, so that their samples share as many days as they would there
 QUARTER = 4272  # the samples in StockNet's test period
 
 
 def run() -> list[Comparison]:
     rng = np.random.default_rng(0)
-    samples = make_samples(stocknet_day_lengths(tickers=87, days=400, rng=rng), width=768, rng=rng)
+    lengths = stocknet_day_lengths(tickers=87, days=400, rng=rng)
+    samples = make_samples(lengths.T.reshape(-1, 1), width=768, rng=rng)  # ticker by ticker, as in a snapshot
     network = opinionated_network(samples, RECIPE.hidden[0], rng)
     everything = np.arange(len(samples.windows))
     return [
-        _training(network, samples, rng.choice(everything, TRAINED, replace=False)),
-        _predicting(network, samples, everything[-QUARTER:]),
+        _training(network, samples, np.concatenate(shuffled_batches(everything, RECIPE.batch_size, rng)[:BATCHES])),
+        _predicting(
+            network, samples, np.concatenate([own[-QUARTER // 87 :] for own in np.array_split(everything, 87)])
+        ),
     ]
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import tomlkit
 
+from deployments.service.servers import reach_prefect
 from deployments.simulation.market import MarketSpec, simulate
 from deployments.simulation.server import StandIn
 from storage.clock import Clock
@@ -18,6 +19,7 @@ MARKET = MarketSpec(
     tickers=12, days=400, last_day=date(2025, 6, 30), articles_per_day=1.5, signal=1, seed=7, splits=2, bad_share=0.005
 )
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+USERS_OWN = ("NEWSVANE_MARKET", "NEWSVANE_ALPHAVANTAGE", "NEWSVANE_SCHEDULE", "MLFLOW_TRACKING", "PREFECT_API_URL")
 HEADER = "# The demo's settings. All the data in this home is simulated.\n"
 
 
@@ -27,10 +29,14 @@ def demo_home(given: Path | None) -> Home:
     is_ours = home.settings_file.exists() and home.settings_file.read_bytes().startswith(HEADER.encode())
     if not is_ours and (home.settings_file.exists() or home.warehouse_file.exists()):
         raise UsageError(f"{home.root} is in use, and the demo needs a home of its own. Name a new folder with --home.")
+    for name in list(os.environ):  # Nor may simulated models and runs reach the user's own servers.
+        if name.startswith(USERS_OWN):
+            del os.environ[name]
     return home
 
 
 def run_demo(home: Home) -> RunResult:
+    wait_for_prefect = reach_prefect(home)
     from flows.daily import daily
     from flows.ingest import ingest
     from flows.train_text import train_text
@@ -42,10 +48,11 @@ def run_demo(home: Home) -> RunResult:
         "alphavantage": {"news": False, "prices": "none"},
         "features": {"encoder": ENCODER, "sentiment": "vendor"},
         "text": {"encoder": ENCODER, "max_texts": 600, "epochs": 1, "frozen_layers": 4, "batch_size": 16},
+        "schedule": {"daily": False, "scrape": "", "train_text": "", "train_thanet": ""},
+        "service": {"as_of": MARKET.last_day},
     }
     home.settings_file.write_text(HEADER + tomlkit.dumps(settings), "utf-8")
-    for name in [name for name in os.environ if name.startswith(("NEWSVANE_MARKET", "NEWSVANE_ALPHAVANTAGE"))]:
-        del os.environ[name]
+    wait_for_prefect()
     with StandIn(market) as server:
         os.environ.update(
             ALPHAVANTAGE_API_KEY=server.key,

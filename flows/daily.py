@@ -7,6 +7,7 @@ from tasks.backtest.step import run_backtest
 from tasks.features.step import update_features
 from tasks.features.text_models import load_text_models
 from tasks.ingest.alphavantage.fetch import fetch_missing
+from tasks.pruning import prune
 from tasks.report.morning import write_report
 from tasks.results import RunResult
 from tasks.text.labelling import label_articles
@@ -35,3 +36,4 @@ def daily_steps(run: Run) -> None:
     run.attempt("retrain", retrain, models, run.as_of)
     run.attempt("label", label_articles, run.as_of)
     run.take(run_backtest, run.as_of)
+    run.attempt("prune", prune)

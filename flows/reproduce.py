@@ -31,7 +31,9 @@ def reproduce(
         seeds: How many times each variant is trained.
     """
     everything = (
-        Plan(["default"], ["paper"], seeds) if preset else Plan(get_args(ReproducePart), ["paper", "tradable"], seeds)
+        Plan(["default"], ["paper"], seeds)
+        if preset
+        else Plan([part for part in get_args(ReproducePart) if part != "ours"], ["paper", "tradable"], seeds)
     )
     plan = Plan(parts or everything.parts, [protocol] if protocol else everything.protocols, seeds)
 

@@ -13,16 +13,21 @@ from storage.errors import NewsvaneError, UsageError
 from storage.home import open_home
 from storage.locks import waiting_lock
 from storage.news import holds_simulated_news
+from storage.runs import in_progress
 from storage.settings import load_settings
 from storage.status import record_run
 from storage.workspace import Workspace
+from tasks.flow_runs import is_superseded, name_this_run, settle_killed_runs, this_run
 from tasks.prefect_tasks import StepFailed, as_task
 from tasks.results import RunNotCompleted, RunResult, StepResult
+from tasks.webhook import notify
 
 log = logging.getLogger("newsvane")
 
 HomeFolder = Annotated[Path | None, Field(description="The home folder. Empty: NEWSVANE_HOME, else ~/.newsvane.")]
 AsOf = Annotated[date | None, Field(description="Use only what was known at this day's cutoff. Empty: the latest day.")]
+
+SUPERSEDED = "A later scheduled run is due too. That one catches up."
 
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
@@ -73,10 +78,36 @@ def conduct(
     A run that fails or leaves gaps raises RunNotCompleted, so it is never green.
     """
     opened = open_home(home)
-    workspace = Workspace(opened, load_settings(opened))
-    run = Run(workspace, workspace.clock.resolve_as_of(as_of, workspace.now()))
+    settings = load_settings(opened)
+    log.setLevel(logging.INFO)
+    try:
+        workspace = Workspace(opened, settings)
+        run = Run(workspace, workspace.clock.resolve_as_of(as_of, workspace.now()))
+        name_this_run(f"{flow} as of {run.as_of}")
+        if is_superseded():
+            log.info(SUPERSEDED)
+            return RunResult(flow, run.as_of, False, (StepResult(flow, SUPERSEDED),))
+        settle_killed_runs(opened)
+        with in_progress(opened, this_run(flow, run.as_of)):
+            result = _take_turn(flow, run, steps, afterwards)
+        if result.status != "completed":
+            raise RunNotCompleted(result)
+    except Exception as error:
+        ended = error.result if isinstance(error, RunNotCompleted) else None
+        notify(
+            settings.service,
+            this_run(flow, ended.as_of if ended else as_of),
+            ended.status if ended else "failed",
+            _describe(error),
+        )
+        raise
+    return result
+
+
+def _take_turn(flow: str, run: Run, steps: Callable[[Run], object], afterwards: Callable[[Run], object]) -> RunResult:
+    workspace = run.workspace
     if workspace.clock.is_trading_day(run.as_of):
-        lock_file, seconds = opened.folder("locks") / f"{flow}.lock", workspace.settings.compute.queue_seconds
+        lock_file, seconds = workspace.home.folder("locks") / f"{flow}.lock", workspace.settings.compute.queue_seconds
         with waiting_lock(lock_file, f"the {flow} flow", seconds, "compute.queue_seconds"):
             _take_steps(flow, run, steps)
             afterwards(run)
@@ -84,10 +115,7 @@ def conduct(
         run.steps.append(
             StepResult(flow, f"{workspace.clock.exchange} is closed on {run.as_of}. There is nothing to do.")
         )
-    result = _record(flow, run)
-    if result.status != "completed":
-        raise RunNotCompleted(result)
-    return result
+    return _record(flow, run)
 
 
 def _take_steps(flow: str, run: Run, steps: Callable[[Run], object]) -> None:

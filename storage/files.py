@@ -12,10 +12,14 @@ from filelock import FileLock, Timeout
 from storage.home import Home
 
 
-def write_whole(file: Path, content: bytes) -> None:
+def write_whole(file: Path, content: bytes, mode: int = 0o666) -> None:
     draft = file.with_name(f"{file.name}.{os.getpid()}.draft")
-    draft.write_bytes(content)
-    draft.replace(file)
+    try:
+        draft.touch(mode)
+        draft.write_bytes(content)
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 @contextmanager

@@ -21,6 +21,10 @@ class Home:
 
     @property
     def tracking_uri(self) -> str:
+        return os.environ.get("MLFLOW_TRACKING_URI") or self.own_tracking_uri
+
+    @property
+    def own_tracking_uri(self) -> str:
         return f"sqlite:///{self.folder('mlflow') / 'mlflow.db'}"
 
     def network_folder(self, run_id: str) -> Path:

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -24,10 +24,19 @@ def waiting_lock(path: Path, what: str, seconds: float, setting: str) -> Iterato
         if not _acquire(lock, max(seconds - QUIET_SECONDS, 0)):
             raise gave_up(what, _holder(holder_file), seconds, setting)
     try:
-        holder_file.write_text(f"newsvane (PID {os.getpid()})")
+        with suppress(OSError):  # On a full disk, what is stored can still be read.
+            holder_file.write_text(f"newsvane (PID {os.getpid()})")
         yield
     finally:
         lock.release()
+
+
+def is_held(path: Path) -> bool:
+    try:
+        with FileLock(path, timeout=0):
+            return False
+    except Timeout:
+        return True
 
 
 def gave_up(what: str, holder: str, seconds: float, setting: str) -> NewsvaneError:

@@ -8,7 +8,7 @@ if TYPE_CHECKING:  # `--help` lists the presets, and should not wait for the set
 
 TextPreset = Literal["quick", "paper", "paper-folds", "paper-balanced", "paper-tables"]
 ThaNetPreset = Literal["quick", "paper"]
-ReproducePart = Literal["default", "table1", "table2", "beyond", "figure4", "lookback"]
+ReproducePart = Literal["ours", "default", "table1", "table2", "beyond", "figure4", "lookback"]
 TextTask = Literal["topics", "sentiment", "companies"]
 AnySection = TypeVar("AnySection", bound="BaseModel")
 

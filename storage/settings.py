@@ -268,10 +268,42 @@ class Trading(Section):
 class Compute(Section):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """"auto" takes a GPU where there is one, and says what it chose."""
+    ray_address: str = ""
+    """A Ray cluster for encoding and training, such as "10.0.0.5:6379". Needs the `ray` extra. Empty: this machine."""
+    ray_cpus: int = Field(default=1, gt=0)
+    """The cores that one job asks the cluster for."""
+    ray_gpus: float = Field(default=1, gt=0, le=1)
+    """The share of a GPU that it asks for, if the cluster has any."""
     wait_seconds: float = Field(default=600, ge=0)
     """How long to wait for the warehouse while another program has it open."""
     queue_seconds: float = Field(default=7200, ge=0)
     """How long a run waits for an earlier run of the same flow."""
+
+
+class Schedule(Section):
+    daily: bool = True
+    """Whether `up` runs `daily` at the cutoff of each trading day."""
+    scrape: str = "0 1 * * *"
+    """When it runs `scrape`, as a cron expression in the exchange's time zone. Empty: never."""
+    train_text: str = "0 3 * * 6"
+    """The same for `train-text`."""
+    train_thanet: str = "0 9 * * 6"
+    """The same for `train-thanet`, the full curriculum."""
+
+
+class Service(Section):
+    host: str = Field(default="127.0.0.1", min_length=1)
+    """The address that `up` listens on. Any but loopback needs NEWSVANE_PASSWORD."""
+    prefect_port: int = Field(default=4200, ge=0, le=65535)
+    """0 takes a free one."""
+    mlflow_port: int = Field(default=5000, ge=0, le=65535)
+    """0 takes a free one."""
+    as_of: date | None = Field(default=None, examples=[date(2024, 1, 18)])
+    """Unset by default. For a home whose data has ended: the day that runs from the UI and the schedules are for."""
+    webhook: str = Field(default="", pattern="^(https?://.+)?$")
+    """A run that fails, is incomplete or is killed posts JSON to this URL. Slack shows its `text`."""
+    keep_days: float = Field(default=30, ge=1)
+    """`daily` deletes snapshots and checkpoints that are older than this, unless a registered model needs them."""
 
 
 class Settings(BaseSettings):
@@ -287,6 +319,8 @@ class Settings(BaseSettings):
     text: TextTraining = TextTraining()
     trading: Trading = Trading()
     compute: Compute = Compute()
+    schedule: Schedule = Schedule()
+    service: Service = Service()
 
     @classmethod
     def settings_customise_sources(

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,6 +44,7 @@ def save_snapshot(home: Home, arrays: Mapping[str, np.ndarray], facts: Mapping[s
         folder = home.folder("snapshots") / _digest(draft)
         if not folder.exists():
             draft.rename(folder)
+        os.utime(folder)  # Old ones are pruned, and this one is in use.
     return Snapshot(folder)
 
 

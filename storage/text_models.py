@@ -55,6 +55,15 @@ def text_model_behind(connection: Connection, sentiment_revision: str) -> TextMo
     return _first(rows(connection, query, [champion_revision(""), sentiment_revision]))
 
 
+def text_model_of_run(connection: Connection, run_id: str) -> TextModel | None:
+    return _first(rows(connection, "FROM text_models WHERE run_id = ?", [run_id]))
+
+
+def text_models(connection: Connection) -> list[TextModel]:
+    """Oldest first."""
+    return [_model(row) for row in rows(connection, "FROM text_models ORDER BY model_version")]
+
+
 def text_model_trained_as(connection: Connection, fingerprint: str, as_of: date) -> TextModel | None:
     return _first(rows(connection, "FROM text_models WHERE fingerprint = ? AND as_of <= ?", [fingerprint, as_of]))
 
@@ -92,4 +101,8 @@ def store_judgements(
 
 
 def _first(found: list[Row]) -> TextModel | None:
-    return TextModel(**found[0] | {"metrics": json.loads(found[0]["metrics"])}) if found else None
+    return _model(found[0]) if found else None
+
+
+def _model(row: Row) -> TextModel:
+    return TextModel(**row | {"metrics": json.loads(row["metrics"])})

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.resources import files
@@ -52,6 +53,15 @@ class Warehouse:
             connection.begin()
             yield connection
             connection.commit()
+
+    def copy_to(self, file: Path) -> None:
+        """A whole database file, as of one moment."""
+        with self.read():
+            # The database goes last: closing it here makes this process lose DuckDB's lock.
+            if (journal := Path(f"{self._path}.wal")).exists():
+                shutil.copyfile(journal, f"{file}.wal")
+            shutil.copyfile(self._path, file)
+        duckdb.connect(file, config=CONFIG).execute("CHECKPOINT").close()
 
     @contextmanager
     def _turn(self) -> Iterator[None]:

@@ -18,8 +18,8 @@ def announced_device(workspace: Workspace) -> "torch.device":
 
 @cache
 def _choose(wanted: str) -> "torch.device":
-    from models.device import choose_device
+    from models.device import choose_device, describe
 
     device = choose_device(wanted)
-    log.info("Computing on the %s.", "GPU" if device.type == "cuda" else "CPU")
+    log.info(describe(device))
     return device

@@ -1,15 +1,20 @@
 """The thin Prefect task around each step."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import ParamSpec, TypeVar, cast
 
 from prefect import task
-from prefect.artifacts import create_table_artifact
+from prefect.artifacts import create_progress_artifact, create_table_artifact, update_progress_artifact
 from prefect.cache_policies import NO_CACHE
 
 from storage.errors import NewsvaneError
+from tasks.progress import LISTENER
 from tasks.results import StepResult, cell_text
+
+SECONDS_BETWEEN_UPDATES = 3
 
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
@@ -28,7 +33,8 @@ def as_task(step: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
 
     @wraps(step)
     def published(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Value:
-        value = step(*args, **kwargs)
+        with _progress_shown():
+            value = step(*args, **kwargs)
         if isinstance(value, StepResult):
             _publish(value)
             if value.failure:
@@ -37,6 +43,31 @@ def as_task(step: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
 
     decorate = task(name=step.__name__.replace("_", "-"), cache_policy=NO_CACHE, persist_result=False)
     return cast(Callable[Arguments, Value], decorate(published))
+
+
+@contextmanager
+def _progress_shown() -> Iterator[None]:
+    """As one bar for the step, which appears once the step has taken a while."""
+    bar, shown_at = None, time.monotonic()
+
+    def show(what: str, done: int, total: int) -> None:
+        nonlocal bar, shown_at
+        if time.monotonic() - shown_at > SECONDS_BETWEEN_UPDATES:
+            percent, words = 100 * done / max(total, 1), f"{what}: {done:,} of {total:,}"
+            bar = (
+                update_progress_artifact(bar, percent, words)
+                if bar
+                else create_progress_artifact(percent, description=words)
+            )
+            shown_at = time.monotonic()
+
+    listening = LISTENER.set(show)
+    try:
+        yield
+    finally:
+        LISTENER.reset(listening)
+    if bar:
+        update_progress_artifact(bar, 100, "Done")
 
 
 def _publish(result: StepResult) -> None:

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 from rich.console import Console
@@ -17,6 +18,9 @@ SECONDS_BETWEEN_LINES = 30
 Report = Callable[[str, int, int], None]
 Item = TypeVar("Item")
 
+LISTENER: ContextVar[Report | None] = ContextVar("LISTENER", default=None)
+"""Hears of all progress too. Within a flow, it is the run's page in Prefect."""
+
 
 @contextmanager
 def progress_bar() -> Iterator[Report]:
@@ -29,6 +33,8 @@ def progress_bar() -> Iterator[Report]:
         def report(what: str, done: int, total: int) -> None:
             nonlocal last_line
             bars.update(bar, description=what, completed=done, total=total, visible=True)
+            if listener := LISTENER.get():
+                listener(what, done, total)
             if not STDERR.is_terminal and time.monotonic() - last_line > SECONDS_BETWEEN_LINES:
                 last_line = time.monotonic()
                 log.info("%s: %s of %s", what, f"{done:,}", f"{total:,}")

@@ -1,4 +1,6 @@
+import atexit
 import os
+import socket
 import tempfile
 from pathlib import Path
 
@@ -14,6 +16,20 @@ for variable in list(os.environ):
 _STATE = tempfile.TemporaryDirectory(prefix="newsvane-tests-", ignore_cleanup_errors=True)
 os.environ["NEWSVANE_HOME"] = str(Path(_STATE.name) / "default-home")
 prepare_environment(Home(Path(_STATE.name)))
+_PREFECT_PORT = socket.create_server(("127.0.0.1", 0))
+os.environ["PREFECT_API_URL"] = f"http://127.0.0.1:{_PREFECT_PORT.getsockname()[1]}/api"
+os.environ["PREFECT_UI_URL"] = os.environ["PREFECT_API_URL"].removesuffix("/api")
+
+
+@pytest.fixture(scope="session")
+def prefect_server():
+    """A real one, for the flows that tests run in this process."""
+    from deployments.service.process import Part
+    from deployments.service.servers import answers
+
+    part = Part("temporary-prefect", Home(Path(_STATE.name)), _PREFECT_PORT)
+    atexit.register(part.stop)  # Later than the session's end, when Prefect has sent its last events.
+    part.wait_until(lambda: answers(f"{os.environ['PREFECT_API_URL']}/health"))
 
 
 @pytest.fixture

@@ -1,5 +1,9 @@
 """The steps of `daily` without Prefect, for tests that run many days."""
 
+import os
+from unittest.mock import patch
+
+import mlflow
 from mlflow import MlflowClient
 
 from storage.home import open_home
@@ -13,10 +17,23 @@ from tasks.training.step import ensure_champion, retrain
 LEDGER = "SELECT ticker, day, p_up, log_volatility, position FROM predictions ORDER BY day, ticker"
 
 
+def registry(workspace):
+    return MlflowClient(workspace.home.tracking_uri, workspace.home.tracking_uri)
+
+
+def logged_runs(workspace, *experiments):
+    client = registry(workspace)
+    ids = [one.experiment_id for one in client.search_experiments() if one.name in experiments or not experiments]
+    return client.search_runs(ids)
+
+
+def served_model(workspace, name):
+    with patch.dict(os.environ, MLFLOW_TRACKING_URI=workspace.home.tracking_uri):
+        return mlflow.pyfunc.load_model(f"models:/{name}@champion")
+
+
 def aliases(workspace):
-    found = (
-        MlflowClient(workspace.home.tracking_uri, workspace.home.tracking_uri).get_registered_model("thanet").aliases
-    )
+    found = registry(workspace).get_registered_model("thanet").aliases
     return {alias: int(version) for alias, version in found.items()}
 
 

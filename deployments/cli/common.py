@@ -10,6 +10,7 @@ from deployments.environment import prepare_environment
 from storage.home import Home, open_home
 
 if TYPE_CHECKING:
+    from storage.warehouse import Warehouse
     from storage.workspace import Workspace
 
 HomeOption = Annotated[
@@ -43,3 +44,10 @@ def open_workspace(context: typer.Context, given: Path | None) -> "Workspace":
 
     home = enter_home(context, given)
     return Workspace(home, load_settings(home))
+
+
+def open_warehouse(home: Home) -> "Warehouse":
+    from storage.settings import load_settings
+    from storage.warehouse import Warehouse
+
+    return Warehouse(home, load_settings(home).compute.wait_seconds)

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from deployments.cli.common import DAY_FORMAT, HomeOption, JsonOption, chosen_home
+from deployments.cli.common import DAY_FORMAT, HomeOption, JsonOption, chosen_home, open_warehouse
 from deployments.cli.output import SIMULATED, print_csv, print_json, print_rows
 from storage.errors import NewsvaneError
-from storage.home import Home, open_home
+from storage.home import open_home
 from storage.tickers import normalise_ticker
 
 if TYPE_CHECKING:
-    from storage.warehouse import Connection, Row, Warehouse
+    from storage.warehouse import Connection, Row
 
 app = typer.Typer(rich_markup_mode=None)
 explain = typer.Typer(rich_markup_mode=None)
@@ -35,7 +35,7 @@ def signals(
     from storage.news import holds_simulated_news
     from storage.signals import read_signals
 
-    with _warehouse(open_home(chosen_home(context, home))).read() as connection:
+    with open_warehouse(open_home(chosen_home(context, home))).read() as connection:
         rows, simulated = read_signals(connection, _predicted_day(connection, day)), holds_simulated_news(connection)
     if simulated:
         print(SIMULATED, file=sys.stderr if as_json or as_csv else sys.stdout)
@@ -54,7 +54,7 @@ def signal(
     from storage.news import holds_simulated_news
     from storage.signals import days_behind, prediction_record, texts_behind
 
-    with _warehouse(open_home(chosen_home(context, home))).read() as connection:
+    with open_warehouse(open_home(chosen_home(context, home))).read() as connection:
         wanted, ticker = _predicted_day(connection, day), normalise_ticker(ticker)
         if not (record := prediction_record(connection, ticker, wanted)):
             raise NewsvaneError(f"{ticker} was not predicted on {wanted}. `newsvane signals` lists those that were.")
@@ -78,7 +78,7 @@ def sql(
     """Query the warehouse, read-only."""
     from storage.queries import run_query
 
-    rows = run_query(_warehouse(open_home(chosen_home(context, home))), query)
+    rows = run_query(open_warehouse(open_home(chosen_home(context, home))), query)
     if as_json:
         print_json(rows)
     else:
@@ -92,7 +92,7 @@ def status(context: typer.Context, home: HomeOption = None, as_json: JsonOption 
     from storage.status import freshness, last_runs, latest_champions
 
     opened = open_home(chosen_home(context, home))
-    with _warehouse(opened).read() as connection:
+    with open_warehouse(opened).read() as connection:
         simulated = holds_simulated_news(connection)
         parts = {
             "data": freshness(connection),
@@ -125,10 +125,3 @@ def _predicted_day(connection: "Connection", given: datetime | None) -> date:
             f"If it is a trading day, run `newsvane run daily --as-of {given.date()}`."
         )
     return given.date() if given else latest
-
-
-def _warehouse(home: Home) -> "Warehouse":
-    from storage.settings import load_settings
-    from storage.warehouse import Warehouse
-
-    return Warehouse(home, load_settings(home).compute.wait_seconds)

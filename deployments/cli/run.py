@@ -141,10 +141,11 @@ def _among(choices: object, given: list[str] | None, option: str) -> tuple[str, 
 def _run(
     context: typer.Context, as_of: datetime | None, given: Path | None, as_json: bool, **parameters: object
 ) -> None:
-    from storage.settings import load_settings
+    from deployments.service.servers import reach_prefect
 
     home = enter_home(context, given)
-    load_settings(home)  # A wrong setting is reported before the wait for Prefect.
+    wait_for_prefect = reach_prefect(home)
     name = str(context.info_name).replace("-", "_")
     flow = getattr(import_module(f"flows.{name}"), name)
+    wait_for_prefect()
     show_run(lambda: flow(home.root, as_of and as_of.date(), **parameters), as_json)

@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from models.classifier.examples import Example, company_sentiment_labels, is_labelled, sentiment_labels, topic_labels
 from models.classifier.network import Network, Outputs
+from models.device import sent
 
 # Topics are summed over their labels. These make the four losses about equally large at the end of a training.
 WEIGHTS = {"topics": 0.3, "sentiment": 1.0, "company_sentiment": 0.5, "relevance": 0.25}
@@ -45,7 +46,7 @@ class Objective:
         """Equation 1 of the paper: cross-entropy, weighted by the inverse frequency of each class."""
         known = is_labelled(shares)
         targets = shares[known] if self._soft else np.eye(3, dtype=np.float32)[shares[known].argmax(axis=1)]
-        return _cross_entropy(logits[_like(known, logits)], targets * weights)
+        return _cross_entropy(_rows(logits, known), targets * weights)
 
     def _relevance(self, network: Network, subjects: Tensor, examples: Sequence[Example]) -> Tensor:
         """Each text picks its own companies, by their relevance, from those of the whole batch."""
@@ -54,19 +55,19 @@ class Objective:
         known = relevance.sum(axis=1) > 0
         vectors = network.company_vectors([self._descriptions[symbol] for symbol in symbols])
         targets = relevance[known] / relevance[known].sum(axis=1, keepdims=True)
-        return _cross_entropy(subjects[_like(known, subjects)] @ vectors.T, targets)
+        return _cross_entropy(_rows(subjects, known) @ vectors.T, targets)
 
 
 def _binary(logits: Tensor, labels: NDArray[np.float32]) -> Tensor:
     known = is_labelled(labels)
     total = functional.binary_cross_entropy_with_logits(
-        logits[_like(known, logits)], _like(labels[known], logits), reduction="sum"
+        _rows(logits, known), sent(labels[known], logits.device), reduction="sum"
     )
     return total / max(int(known.sum()), 1)
 
 
 def _cross_entropy(logits: Tensor, targets: NDArray[np.floating]) -> Tensor:
-    return -(logits.log_softmax(dim=1) * _like(targets.astype(np.float32), logits)).sum() / max(len(targets), 1)
+    return -(logits.log_softmax(dim=1) * sent(targets.astype(np.float32), logits.device)).sum() / max(len(targets), 1)
 
 
 def _inverse_frequencies(shares: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -75,5 +76,6 @@ def _inverse_frequencies(shares: NDArray[np.float32]) -> NDArray[np.float32]:
     return np.asarray(counts.mean() / counts, np.float32)
 
 
-def _like(array: NDArray[np.generic], tensor: Tensor) -> Tensor:
-    return torch.from_numpy(array).to(tensor.device)
+def _rows(logits: Tensor, known: NDArray[np.bool_]) -> Tensor:
+    """By position. With a mask, a GPU would have to report how many there are."""
+    return logits.index_select(0, sent(np.flatnonzero(known), logits.device))

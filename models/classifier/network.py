@@ -13,6 +13,7 @@ from torch.utils.checkpoint import checkpoint
 from transformers import PreTrainedModel
 
 from models.classifier.tokens import Tokens
+from models.device import sent
 from models.text.batches import Batch, batches_by_length
 
 TOKENS_AT_ONCE = {"cpu": 2560, "cuda": 32768}
@@ -78,7 +79,8 @@ class Network(nn.Module):
             ends = np.cumsum([len(passage.tokens.window_lengths) for passage in passages])
             texts = _means(window_vectors, np.split(np.arange(ends[-1]), ends[:-1]))
         mentions = [(row, starts[row] + places) for row, passage in enumerate(passages) for places in passage.mentions]
-        pairs = torch.cat([_means(states, [places for _, places in mentions]), texts[[row for row, _ in mentions]]], 1)
+        owners = texts.index_select(0, sent(np.array([row for row, _ in mentions], np.intp), self.device))
+        pairs = torch.cat([_means(states, [places for _, places in mentions]), owners], 1)
         with torch.autocast(self.device.type, enabled=False):
             inputs = {"topics": texts, "sentiment": texts, "subject": texts, "company_sentiment": pairs}
             return Outputs(**{name: self.heads[name](vectors) for name, vectors in inputs.items()})
@@ -111,22 +113,21 @@ class Network(nn.Module):
         self, batch: Batch, on_device: Tensor, attention: list[tuple[Batch, Any]] | None
     ) -> tuple[Tensor, Tensor]:
         """`on_device` is a tensor, because that is how `checkpoint` learns whose random state to restore."""
-        mask = batch.mask.to(on_device.device)
-        output = self.encoder(
-            input_ids=batch.token_ids.to(on_device.device), attention_mask=mask, output_attentions=attention is not None
-        )
+        token_ids, mask = (sent(one, on_device.device) for one in (batch.token_ids, batch.mask))
+        output = self.encoder(input_ids=token_ids, attention_mask=mask, output_attentions=attention is not None)
         if attention is not None:
             attention.append((batch, output.attentions))
         states, pooled = output.last_hidden_state, output.get("pooler_output")
-        return states[mask].float(), (states[:, 0] if pooled is None else pooled).float()
+        real = states.flatten(0, 1).index_select(0, sent(np.flatnonzero(batch.mask), on_device.device))
+        return real.float(), (states[:, 0] if pooled is None else pooled).float()
 
 
 def _means(rows: Tensor, groups: Sequence[NDArray[np.integer]]) -> Tensor:
     """(groups, width): the mean of each group of rows; zeros for an empty group."""
-    members = torch.from_numpy(np.concatenate([np.empty(0, np.int64), *groups])).to(rows.device)
-    offsets = torch.from_numpy(np.cumsum([0, *map(len, groups)])).to(rows.device)
+    members = sent(np.concatenate([np.empty(0, np.int64), *groups]), rows.device)
+    offsets = sent(np.cumsum([0, *map(len, groups)]), rows.device)
     return functional.embedding_bag(members, rows, offsets, mode="mean", include_last_offset=True)
 
 
 def _reordered(rows: Tensor, places: NDArray[np.integer]) -> Tensor:
-    return rows.index_select(0, torch.from_numpy(np.argsort(places)).to(rows.device))
+    return rows.index_select(0, sent(np.argsort(places), rows.device))

@@ -17,8 +17,8 @@ from models.classifier.losses import Objective
 from models.classifier.network import Network, Passage
 from models.classifier.recipe import Recipe
 from models.classifier.state import Course, State
+from models.device import fastest_dtype
 from models.errors import ModelError
-from models.text.inference import fastest_dtype
 
 log = logging.getLogger("newsvane")
 
@@ -100,7 +100,7 @@ class _Trainer:
         self.optimiser = torch.optim.AdamW([{"params": group} for group in groups], weight_decay=0.01, fused=True)
         self._scaler = torch.GradScaler(network.device.type, enabled=_low_dtype(network.device) == torch.float16)
 
-    def step(self, lessons: Lessons, number: int, share_done: float) -> float:
+    def step(self, lessons: Lessons, number: int, share_done: float) -> Tensor:
         torch.manual_seed(self.recipe.seed * 2**32 + number)  # So that a resumed run draws the same dropout.
         for group, peak in zip(self.optimiser.param_groups, self._peaks, strict=True):
             group["lr"] = peak * min(share_done / WARM_UP, max(1 - share_done, 0) / (1 - WARM_UP))
@@ -112,7 +112,7 @@ class _Trainer:
         nn.utils.clip_grad_norm_(self._weights, 1.0, foreach=True)
         self._scaler.step(self.optimiser)
         self._scaler.update()
-        return loss.item()
+        return loss.detach()
 
     @torch.no_grad()
     def validation_loss(self, lessons: Lessons) -> float:
@@ -136,20 +136,23 @@ def _run_epoch(
     """The learning rate follows the steps or the time, whichever is running out faster."""
     course, recipe = state.course, trainer.recipe
     steps, budget, saved_at = recipe.epochs * len(batches), recipe.max_minutes * 60, course.seconds
+    losses: list[Tensor] = []  # Read only now and then, because reading one waits for the device.
     for rows in batches[course.step - len(course.validation_losses) * len(batches) :]:
         if course.seconds >= budget:
             break
         started = time.monotonic()
         share_done = max((course.step + 0.5) / steps, (course.seconds / budget - WARM_UP) / (1 - WARM_UP))
-        course.train_losses.append(trainer.step(train.take(rows), course.step, share_done))
+        losses.append(trainer.step(train.take(rows), course.step, share_done))
         course.step += 1
         course.seconds += time.monotonic() - started
         progress("Fine-tuning", course.step, steps)
         if course.step == min(STEPS_BEFORE_ESTIMATE, len(batches)):
             _announce_cost(course.seconds / course.step * len(batches) / 60, recipe)
         if course.seconds - saved_at >= SECONDS_BETWEEN_SAVES:
+            course.train_losses += map(float, losses)
             state.save()
-            saved_at = course.seconds
+            saved_at, losses = course.seconds, []
+    course.train_losses += map(float, losses)
 
 
 def _announce_cost(minutes_an_epoch: float, recipe: Recipe) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from models.device import fastest_dtype
 from models.text.batches import Batch, batches_by_length
 from models.text.checkpoint import Checkpoint
 from models.text.loading import load_model, load_tokenizer, loading, token_limit
@@ -20,15 +21,6 @@ GPU_TOKEN_BUDGET = 32768
 
 # From the model's output and the mask of real tokens to one row per text.
 Readout = Callable[[Any, torch.Tensor], torch.Tensor]
-
-
-def fastest_dtype(device: torch.device) -> torch.dtype:
-    """bfloat16 where the hardware computes in it. Emulated, it is several times slower than float32."""
-    if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = any(torch.cpu.get_capabilities().get(instructions) for instructions in ("avx512_bf16", "amx_bf16"))
-    return torch.bfloat16 if native else torch.float32
 
 
 class Inference:

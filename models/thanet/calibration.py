@@ -2,6 +2,9 @@
 
 The heads share a body but not a signal. While one is still learning the other may be memorising noise, so the raw
 loss would either stop training too soon or leave one head overconfident.
+
+A head gets no credit for its average. Stocks move together, so a few weeks that were wild, or that rose, are a few
+observations and not thousands: weights chosen for matching their level carry it into the calm weeks that follow.
 """
 
 from dataclasses import dataclass
@@ -20,8 +23,10 @@ _ONE_STANDARD_ERROR = 0.5  # a parameter that far from its best fit costs half a
 
 @dataclass(frozen=True)
 class Calibration:
+    level: Tensor
+    """(2,) each head's mean departure from its linear forecast, which is taken off."""
     trust: Tensor
-    """(2,) the share to keep of each head's departure from its linear forecast."""
+    """(2,) the share to keep of the rest."""
     loss: float
     """The validation loss with those shares, in nats a sample."""
 
@@ -29,8 +34,10 @@ class Calibration:
 def calibrate(network: ThaNet, feed: Feed, validation: Indices) -> Calibration:
     """For each head, the least trust that fits the samples `validation` within one standard error of the best."""
     linear = network.linear_forecast(feed.context(validation))
-    trust, losses = _least_trust(network, linear, outputs(network, feed, validation), feed.labels(validation))
-    return Calibration(trust, float(losses @ network.focus))
+    whole = outputs(network, feed, validation)
+    level = (whole - linear).mean(dim=0)
+    trust, losses = _least_trust(network, linear, whole - level, feed.labels(validation))
+    return Calibration(level, trust, float(losses @ network.focus))
 
 
 def shrink_linear(network: ThaNet, feed: Feed, validation: Indices) -> None:
@@ -40,9 +47,9 @@ def shrink_linear(network: ThaNet, feed: Feed, validation: Indices) -> None:
 
 
 @torch.no_grad()
-def shrink_heads(network: ThaNet, trust: Tensor) -> None:
-    network.heads.weight.mul_(trust[:, None])
-    network.heads.bias.mul_(trust)
+def shrink_heads(network: ThaNet, calibration: Calibration) -> None:
+    network.heads.weight.mul_(calibration.trust[:, None])
+    network.heads.bias.sub_(calibration.level / network.output_scale).mul_(calibration.trust)
 
 
 def _least_trust(network: ThaNet, modest: Tensor, bold: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,11 +1,13 @@
 """THA-Net (section 4 of the paper): texts to days, days to a window, a window to direction and volatility."""
 
 import math
+from contextlib import nullcontext
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from models.device import fastest_dtype
 from models.thanet.attention import Attention, LastState
 from models.thanet.packing import PackedDays, PackedWindows
 from models.thanet.recurrence import Decay, recur
@@ -28,7 +30,14 @@ class DayEncoder(nn.Module):
         """From standardised text vectors (rows, width) to states (rows, H)."""
         discount = 1 / torch.log(math.e + days.gaps[:, None])
         decay = Decay(discount - 1, self.short_term.weight, self.short_term.bias) if self.short_term else None
-        return recur(self.input(vectors), days.layout.sizes, self.recurrent.weight, decay)
+        # The one large product. The recurrence stays in float32: in bfloat16, rounding would build up in its memory.
+        with (
+            torch.autocast("cuda", torch.bfloat16)
+            if vectors.is_cuda and fastest_dtype(vectors.device) == torch.bfloat16
+            else nullcontext()
+        ):
+            gates = self.input(vectors)
+        return recur(gates.to(vectors.dtype), days.layout.sizes, self.recurrent.weight, decay)
 
 
 class WindowEncoder(nn.Module):

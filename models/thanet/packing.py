@@ -12,6 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from models.device import sent
 from models.thanet.samples import Indices, Samples
 
 
@@ -63,7 +64,7 @@ class Feed:
         self._place[rows] = np.arange(len(rows))
 
     def tensor(self, array: NDArray[np.generic]) -> Tensor:
-        return torch.from_numpy(array).to(self.device, non_blocking=True)
+        return sent(array, self.device)
 
     def days(self, days: Indices) -> PackedDays:
         """The texts of `days`; sequence `i` is `days[i]`."""

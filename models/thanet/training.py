@@ -12,6 +12,8 @@ from models.thanet.network import ThaNet
 from models.thanet.packing import Feed
 from models.thanet.samples import Indices
 
+RUNS_IN_A_BATCH = 32
+
 
 class Descent(Protocol):
     """The settings of Adam, and the most samples in one of its steps."""
@@ -40,8 +42,14 @@ def new_optimiser(network: ThaNet, descent: Descent) -> torch.optim.Optimizer:
 
 
 def shuffled_batches(indices: Indices, batch_size: int, rng: np.random.Generator) -> list[Indices]:
-    """Batches of nearly equal size: a last batch of a few samples would take a full step on noise."""
-    return np.array_split(rng.permutation(indices), math.ceil(len(indices) / batch_size))
+    """Batches of nearly equal size: a last batch of a few samples would take a full step on noise.
+
+    Short runs of neighbours stay together. They are a ticker's successive days, so they share most of their texts,
+    which a batch reads only once. Their labels are as good as independent.
+    """
+    runs, run_of = np.unique(indices // max(batch_size // RUNS_IN_A_BATCH, 1), return_inverse=True)
+    order = np.argsort(rng.permutation(len(runs))[run_of], kind="stable")
+    return np.array_split(indices[order], math.ceil(len(indices) / batch_size))
 
 
 def batch_loss(network: ThaNet, feed: Feed, batch: Indices) -> Tensor:

@@ -88,11 +88,12 @@ def _log(workspace: Workspace, as_of: date, variant: str, result: StepResult) ->
             return
         simulated = holds_simulated_news(connection)
     name = f"{'Backtest' if workspace.is_live else 'Walk-forward'} as of {as_of}"
-    with Tracker(workspace.home).run("backtest", name, workspace.now(), simulated) as run:
+    with Tracker(workspace).run("backtest", name, workspace.now(), simulated) as run:
         run.log_params(params)
         run.log_metrics(result.metrics)
         for strategy, label in NAMES.items():
             run.log_curve(f"equity_{strategy}", [1 + gain for gain in returns.lines[label]])
+        run.log_charts(result.charts)
         tables, notes = result.tables + result.details, (result.summary, *result.notes)
         run.log_page(
             "backtest.html",

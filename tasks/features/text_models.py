@@ -2,17 +2,16 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from models.classifier.examples import Text
 from models.errors import ModelError
 from models.text.checkpoint import Checkpoint, resolve_checkpoint
 from models.text.intents import vendor_intents
@@ -21,16 +20,14 @@ from storage.features import read_outputs, store_outputs, unprocessed_texts
 from storage.ledger import champion_on
 from storage.text_models import TextModel, champion_revision, text_model_behind
 from storage.workspace import Workspace
+from tasks.cluster import run_jobs
 from tasks.device import announced_device
+from tasks.features.loaders import Loader, TextFunction, load_and_apply, load_encoder, load_own_scorer, load_scorer
 from tasks.progress import progress_bar
-from tasks.text.champion import open_classifier, required_champion
+from tasks.text.champion import required_champion
 
 if TYPE_CHECKING:
     import torch
-
-    from models.classifier.classifier import Classifier
-
-TextFunction = Callable[[pa.Table], np.ndarray]
 
 VENDOR, CHAMPION = "vendor", "champion"
 TRIAL = pa.table({"text": ["Shares rose."], "title": ["Shares rose."], "summary": [""]})
@@ -55,6 +52,7 @@ class TextModels:
         self.encoder = self._resolve("encoder")
         self.text_model = text_model
         self._sentiment = None if self._settings.sentiment in (VENDOR, CHAMPION) else self._resolve("sentiment")
+        self._loaded: dict[str, TextFunction] = {}
         self.encoded = 0
         self.scored = 0
 
@@ -73,12 +71,12 @@ class TextModels:
 
     def check(self) -> None:
         """Loads both models and proves that they work. Call it before any long work."""
-        self._encode(TRIAL)
+        self._apply("encoder", TRIAL)
         if self.sentiment_revision != VENDOR:
-            self._score(TRIAL)
+            self._apply("sentiment", TRIAL)
 
     def encode_missing(self, texts: pd.DataFrame) -> None:
-        self.encoded += self._process_missing(self._vector_key, texts, lambda chunk: self._encode(chunk), "Encoding")
+        self.encoded += self._process_missing(self._vector_key, texts, "encoder", "Encoding")
 
     def vectors(self, texts: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """The distinct texts' float16 vectors, and each text's row among them."""
@@ -90,7 +88,7 @@ class TextModels:
         if self.sentiment_revision == VENDOR:
             return _vendor_intents(texts)
         key = f"sentiment/{self.sentiment_revision}"
-        self.scored += self._process_missing(key, texts, lambda chunk: self._score(chunk), "Scoring sentiment")
+        self.scored += self._process_missing(key, texts, "sentiment", "Scoring sentiment")
         intents, rows = self._read(key, texts, np.float32)
         return np.take(intents, rows, axis=0).reshape(-1, 3)
 
@@ -98,24 +96,20 @@ class TextModels:
     def _vector_key(self) -> str:
         return f"vector/{self.encoder.revision}"
 
-    @cached_property
-    def _encode(self) -> TextFunction:
-        from models.text.encoder import Encoder
-
-        device = self.device
-        with self._naming("encoder"):
-            return _of_joined(Encoder(self.encoder, device).encode)
-
-    @cached_property
-    def _score(self) -> TextFunction:
-        from models.text.sentiment import SentimentModel
-
+    def _loader(self, setting: str) -> Loader:
+        if setting == "encoder":
+            return partial(load_encoder, self.encoder)
         if self.text_model:
-            return partial(_classified_intents, open_classifier(self._workspace, self.text_model))
+            return partial(load_own_scorer, self._workspace.home.network_folder(self.text_model.run_id))
         assert self._sentiment
-        device = self.device
-        with self._naming("sentiment"):
-            return _of_joined(SentimentModel(self._sentiment, device, self._settings.sentiment_labels).score)
+        return partial(load_scorer, self._sentiment, self._settings.sentiment_labels)
+
+    def _apply(self, setting: str, texts: pa.Table) -> np.ndarray:
+        if setting not in self._loaded:
+            device = self.device
+            with self._naming(setting):
+                self._loaded[setting] = self._loader(setting)(device)
+        return self._loaded[setting](texts)
 
     def _resolve(self, setting: str) -> Checkpoint:
         with self._naming(setting):
@@ -130,17 +124,25 @@ class TextModels:
                 f"{error} The setting is features.{setting}; it takes {OTHER_VALUES[setting]}."
             ) from error
 
-    def _process_missing(self, key: str, texts: pd.DataFrame, function: TextFunction, what: str) -> int:
-        warehouse = self._workspace.warehouse
+    def _process_missing(self, key: str, texts: pd.DataFrame, setting: str, what: str) -> int:
+        warehouse, compute = self._workspace.warehouse, self._workspace.settings.compute
         with warehouse.read() as connection:
             missing = unprocessed_texts(connection, key, np.unique(texts.text_hash))
+        starts = range(0, len(missing), TEXTS_PER_SAVE)
+        # Taken, not sliced: a slice would be pickled with the whole table.
+        shards = (missing.take(np.arange(start, min(start + TEXTS_PER_SAVE, len(missing)))) for start in starts)
+        work = (
+            partial(load_and_apply, self._loader(setting), compute.device)
+            if compute.ray_address
+            else partial(self._apply, setting)
+        )
         with progress_bar() as report:
-            for start in range(0, len(missing), TEXTS_PER_SAVE):
-                report(what, start, len(missing))
-                chunk = missing.slice(start, TEXTS_PER_SAVE)
-                outputs = function(chunk)
+            for start, outputs in zip(
+                starts, run_jobs(compute, setting, (partial(work, one) for one in shards)), strict=True
+            ):
                 with warehouse.write() as connection:
-                    store_outputs(connection, key, chunk["text_hash"], outputs)
+                    store_outputs(connection, key, missing["text_hash"].slice(start, TEXTS_PER_SAVE), outputs)
+                report(what, start + len(outputs), len(missing))
         return len(missing)
 
     def _read(self, key: str, texts: pd.DataFrame, dtype: type) -> tuple[np.ndarray, np.ndarray]:
@@ -172,15 +174,6 @@ def _scoring_model(workspace: Workspace, as_of: date, for_full_training: bool) -
             "sentiment. Train one that has, with `newsvane run train-text --promote`."
         )
     return model
-
-
-def _of_joined(function: Callable[[Sequence[str]], np.ndarray]) -> TextFunction:
-    return lambda texts: function(texts["text"].to_pylist())
-
-
-def _classified_intents(classifier: "Classifier", texts: pa.Table) -> np.ndarray:
-    parts = [Text.of(row["title"], row["summary"]) for row in texts.to_pylist()]
-    return classifier.probabilities("sentiment", parts)[:, 0]
 
 
 def _vendor_intents(texts: pd.DataFrame) -> np.ndarray:

@@ -1,6 +1,8 @@
-"""A chart as inline SVG, whose text and grid take the page's colours."""
+"""Drawing a chart."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date
 from itertools import cycle
 
@@ -26,10 +28,12 @@ STYLE = {
 }
 
 
-def svg(chart: Chart) -> Markup:
+@contextmanager
+def figure(chart: Chart, titled: bool = True) -> Iterator[Figure]:
+    """To be saved within the block, where the style holds."""
     with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
-        figure = Figure(figsize=(5.2, 3.1), layout="constrained")
-        axes, colours, dashes = figure.subplots(), cycle(COLOURS), cycle(("--", ":"))
+        drawn = Figure(figsize=(5.2, 3.1), layout="constrained")
+        axes, colours, dashes = drawn.subplots(), cycle(COLOURS), cycle(("--", ":"))
         for label, values in chart.lines.items():
             quiet = {"color": "#8893a2", "linestyle": next(dashes)} if label in chart.baselines else None
             marker = "o" if len(values) < 12 else ""
@@ -40,12 +44,15 @@ def svg(chart: Chart) -> Markup:
         if chart.is_percent:
             axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.grid(axis="y")
-        figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=9, columnspacing=1)
-        figure.savefig(
-            drawn := io.StringIO(),
-            format="svg",
-            transparent=True,
-            metadata=dict.fromkeys(("Date", "Creator", "Type", "Format")),
-        )
-    text = drawn.getvalue()
+        drawn.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=9, columnspacing=1)
+        axes.set_title(chart.title * titled, fontsize=10)
+        yield drawn
+
+
+def svg(chart: Chart) -> Markup:
+    """For a page, whose colours its text and grid take."""
+    with figure(chart, titled=False) as drawn:
+        no_metadata = dict.fromkeys(("Date", "Creator", "Type", "Format"))
+        drawn.savefig(saved := io.StringIO(), format="svg", transparent=True, metadata=no_metadata)
+    text = saved.getvalue()
     return Markup(text[text.index("<svg") :].replace(INK, "currentColor"))

@@ -65,7 +65,7 @@ def write_report(workspace: Workspace, as_of: date, taken: Sequence[StepResult])
         calls_allowed=limits.calls_per_day,
     )
     write_whole(file := workspace.home.folder("reports") / f"{as_of}.html", page.encode())
-    tracker = Tracker(workspace.home)
+    tracker = Tracker(workspace)
     if earlier := tracker.run_named("report", title, simulated):
         earlier.log_page("report.html", page)
     else:

@@ -57,11 +57,12 @@ def reproduce_paper(workspace: Workspace, models: TextModels, plan: Plan, as_of:
             min(as_of, STOCKNET_AS_OF),
         )
     title, found = f"FinCLASS reproduced as of {as_of}", _Findings()
-    with Tracker(workspace.home).run("reproduce", title, workspace.now(), simulated) as run:
+    with Tracker(workspace).run("reproduce", title, workspace.now(), simulated) as run:
         run.log_params(workspace.settings.training.model_dump() | workspace.settings.features.model_dump() | vars(plan))
         for protocol in plan.protocols:
             _run_protocol(Trials(workspace, models, as_of, protocol, plan.seeds), workspace, plan, run, found)
         run.log_metrics(found.metrics)
+        run.log_charts(found.charts)
         summary = f"Means over {plan.seeds} seeds, with 95% intervals from a bootstrap over days."
         notes = (*found.notes, *NOTES, *[UNTRADABLE] * (workspace.clock.exchange == SHANGHAI))
         quoted = [{"model": name, "published": figures} for name, figures in QUOTED_BASELINES.items()]
@@ -120,6 +121,7 @@ def _log_variant(
             {**variant.changes, "protocol": protocol, "snapshot": outcome.snapshot.digest, "seeds": len(outcome.p_up)}
         )
         run.log_metrics(metrics)
+        run.log_dataset("samples", outcome.snapshot.digest, outcome.snapshot.folder, outcome.snapshot.facts, protocol)
         p_up, volatility = scored.forecasts
         run.log_curve("seed_mcc", [scored.scorer.mcc(one)[0] for one in p_up])
         run.log_curve("seed_volatility_mse", [scored.scorer.mse(one)[0] for one in volatility])

@@ -34,6 +34,7 @@ GROUPS = {count: _paper(f"B = {count}", groups=count) for count in (2, 5, 10, 15
 
 # Each table's title, its rows, and the row that the others are compared with in pairs.
 TABLES: dict[ReproducePart, tuple[str, list[Variant], Variant]] = {
+    "ours": ("Our model", [ALWAYS_UP, HAR, OURS], HAR),
     "default": ("The paper's model and ours", [ALWAYS_UP, HAR, FINCLASS, OURS], HAR),
     "table1": (
         "Table 1: curricula",
@@ -72,6 +73,7 @@ TABLES: dict[ReproducePart, tuple[str, list[Variant], Variant]] = {
             _paper("with a grid of hidden sizes", hidden=(64, 128, 256)),
             _paper("with context", context=True),
             _paper("with context, no curriculum", context=True, curriculum="none"),
+            _paper("with context, no curriculum, 3 seeds averaged", context=True, curriculum="none", ensemble=3),
             _paper("with context, 3 seeds averaged", context=True, ensemble=3),
         ],
         FINCLASS,

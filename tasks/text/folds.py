@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import date
+from functools import partial
 from statistics import fmean, median_low
 
 import numpy as np
@@ -11,13 +12,15 @@ import numpy as np
 from models.classifier.examples import Example
 from models.classifier.fit import Setup, fingerprint, fit_classifier
 from models.classifier.training import Progress
+from models.device import choose_device
 from models.errors import ModelError
 from models.text.checkpoint import resolve_checkpoint
 from storage.errors import NewsvaneError
 from storage.files import write_whole
 from storage.news import holds_simulated_news
-from storage.settings import TextTraining
+from storage.settings import Compute, TextTraining
 from storage.workspace import Workspace
+from tasks.cluster import run_jobs
 from tasks.progress import progress_bar
 from tasks.report.pages import render
 from tasks.results import StepResult, Table
@@ -73,7 +76,7 @@ def cross_validate(workspace: Workspace, settings: TextTraining, preset: str, as
         simulated = holds_simulated_news(connection)
     name, metrics = f"Cross-validation ({preset}) as of {as_of}", dict[str, float]()
     rows: dict[Experiment, list[dict[str, object]]] = {one: [] for one in samples}
-    with Tracker(workspace.home).run("text-experiments", name, workspace.now(), simulated) as run:
+    with Tracker(workspace).run("text-experiments", name, workspace.now(), simulated) as run:
         run.log_params(settings.model_dump() | {"as_of": as_of, "preset": preset})
         for encoder in dict.fromkeys(encoders):
             for experiment, outcome in _try_encoder(workspace, settings, encoder, samples, run).items():
@@ -97,7 +100,8 @@ def _try_encoder(
     """The mean scores of each experiment, or why it was not run."""
     try:
         setup = make_setup(workspace, settings, resolve_checkpoint(encoder))
-        return {one: _experiment(one, texts, setup, settings.folds, parent) for one, texts in samples.items()}
+        compute = workspace.settings.compute
+        return {one: _experiment(one, texts, setup, settings.folds, compute, parent) for one, texts in samples.items()}
     except ModelError as error:
         with parent.child(f"{encoder} (not run)") as run:
             run.log_params({"encoder": encoder, "not_run": error})
@@ -105,13 +109,11 @@ def _try_encoder(
 
 
 def _experiment(
-    experiment: Experiment, texts: list[Example], setup: Setup, folds: int, parent: Run
+    experiment: Experiment, texts: list[Example], setup: Setup, folds: int, compute: Compute, parent: Run
 ) -> dict[str, float]:
-    with progress_bar() as report:
-        results = [
-            _fold(*_fold_parts(texts, number, folds), setup, _within(report, f"{experiment.title}, fold {number + 1}"))
-            for number in range(folds)
-        ]
+    stages = [f"{experiment.title}, fold {number + 1}" for number in range(folds)]
+    jobs = [partial(_fold, *_fold_parts(texts, at, folds), setup, compute.device, stages[at]) for at in range(folds)]
+    results = list(run_jobs(compute, "fold", jobs))
     means = {f"{experiment.prefix}_{name}": fmean(one[name] for one in results) for name in results[0]}
     means[f"{experiment.prefix}_{experiment.task}_epoch"] = median_low(
         one[f"{experiment.task}_epoch"] for one in results
@@ -125,13 +127,15 @@ def _experiment(
 
 
 def _fold(
-    train: list[Example], validation: list[Example], test: list[Example], setup: Setup, progress: Progress
+    train: list[Example], validation: list[Example], test: list[Example], setup: Setup, device: str, stage: str
 ) -> dict[str, float]:
     file = setup.checkpoints / f"{fingerprint(train, validation + test, setup)}.json"
     if not file.exists():
-        fitted = fit_classifier(train, validation, setup, progress)
-        (task,) = fitted.classifier.blends
-        scores = plain_metrics(fitted.classifier, test, progress) | {f"{task}_epoch": fitted.course.best_epoch}
+        with progress_bar() as report:
+            progress = _within(report, stage)
+            fitted = fit_classifier(train, validation, replace(setup, device=choose_device(device)), progress)
+            (task,) = fitted.classifier.blends
+            scores = plain_metrics(fitted.classifier, test, progress) | {f"{task}_epoch": fitted.course.best_epoch}
         write_whole(file, json.dumps(scores).encode())
         fitted.checkpoint.unlink()
     return dict(json.loads(file.read_text()))

@@ -15,11 +15,12 @@ from storage.text_models import (
     record_text_model,
     text_champion,
     text_model_trained_as,
+    text_models,
 )
 from storage.workspace import Workspace
 from tasks.progress import progress_bar
 from tasks.report.pages import render
-from tasks.results import StepResult
+from tasks.results import Chart, StepResult
 from tasks.text.assessment import HEADLINES, Assessment, assess, headline_table, plain_metrics
 from tasks.text.champion import open_classifier
 from tasks.text.corpus import TEST, TRAIN, VALIDATION, VENDOR, Corpus, load_corpus
@@ -42,7 +43,7 @@ def train_text_model(workspace: Workspace, settings: TextTraining, as_of: date, 
         _promote(workspace, model, as_of)
         champion = model
     elif model != champion:
-        Tracker(workspace.home).set_alias(TEXT, "challenger", model.model_version)
+        Tracker(workspace).set_alias(TEXT, "challenger", model.run_id)
     how = "was already trained on these texts with these settings" if earlier else "was trained"
     return StepResult(
         "train-text",
@@ -69,13 +70,17 @@ def _fit_and_register(
     period = corpus.period(TRAIN, VALIDATION, *[TEST] * is_contest)
     with workspace.warehouse.read() as connection:
         simulated = holds_simulated_news(connection) and VENDOR in corpus.sources
+        highest = max((one.model_version for one in text_models(connection)), default=0)
     name = f"Text model on {', '.join(corpus.sources)} as of {as_of}"
-    with Tracker(workspace.home).run(TEXT, name, started_at, simulated) as run:
+    with Tracker(workspace).run(TEXT, name, started_at, simulated) as run:
         run.log_params({"as_of": as_of, "first_day": period[0], "fitted_through": period[1], "fingerprint": digest})
+        sizes = {f"{part}_size": len(corpus.part(part)) for part in (TRAIN, VALIDATION, TEST)}
+        run.log_params(sizes)
+        run.log_dataset(" and ".join(corpus.sources), digest, workspace.home.warehouse_file, sizes, "training")
         _log(run, name, corpus, setup, fitted, assessment)
         folder = workspace.home.network_folder(run.id)
         save_classifier(fitted.classifier, folder)
-        version = run.register(TEXT, folder)
+        version = run.register(TEXT, folder, after=highest)
     model = TextModel(version, run.id, digest, as_of, setup.start.name, questions, *period, assessment.metrics)
     with workspace.warehouse.write() as connection:
         record_text_model(connection, model)
@@ -85,14 +90,16 @@ def _fit_and_register(
 
 def _log(run: Run, name: str, corpus: Corpus, setup: Setup, fitted: Fitted, assessment: Assessment) -> None:
     course = fitted.course
-    sizes = {f"{part}_size": len(corpus.part(part)) for part in (TRAIN, VALIDATION, TEST)}
-    run.log_params(asdict(setup.recipe) | sizes | {"labels": ", ".join(corpus.sources), "device": setup.device})
+    run.log_params(asdict(setup.recipe) | {"labels": ", ".join(corpus.sources), "device": setup.device})
     run.log_params({"encoder": setup.start.name, "encoder_revision": setup.start.revision})
     run.log_params({"ended_by": course.ended_by, "best_epoch": course.best_epoch, "steps": course.step})
     run.log_metrics(assessment.metrics | {"training_minutes": course.seconds / 60})
     run.log_curve("epoch_validation_loss", course.validation_losses)
     stride = max(course.step // CURVE_POINTS, 1)
-    run.log_curve("train_loss", [fmean(course.train_losses[at : at + stride]) for at in range(0, course.step, stride)])
+    steps = list(range(0, course.step, stride))
+    losses = [fmean(course.train_losses[at : at + stride]) for at in steps]
+    run.log_curve("train_loss", losses)
+    run.log_charts([Chart("Loss by step", steps, {"training": losses})] if steps else [])
     for file, table in assessment.details.items():
         run.log_table(f"tables/{file}.json", table)
     tables = [headline_table(assessment.metrics), *assessment.details.values()]
@@ -108,7 +115,7 @@ def _promote(workspace: Workspace, model: TextModel, as_of: date) -> None:
     with workspace.warehouse.read() as connection:
         is_replay = last_text_promotion(connection) > as_of
     if not is_replay:
-        Tracker(workspace.home).set_alias(TEXT, "champion", model.model_version)
+        Tracker(workspace).set_alias(TEXT, "champion", model.run_id)
     with workspace.warehouse.write() as connection:
         promote_text_model(connection, model.model_version, as_of, workspace.now())
 

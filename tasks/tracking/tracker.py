@@ -1,8 +1,10 @@
-"""MLflow's tracking store and model registry, both in the home folder."""
+"""What is logged to MLflow, and its model registry."""
 
-import logging
+import json
+import os
+import re
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from importlib.metadata import version
@@ -11,14 +13,31 @@ from typing import Any
 
 import mlflow
 import pandas as pd
-from filelock import FileLock
-from mlflow.entities import Metric, Param
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
+from mlflow.entities.model_registry import ModelVersion
+from mlflow.exceptions import MlflowException
 from mlflow.tracking import MlflowClient
 
-from storage.home import Home
-from tasks.results import Table
+from storage.addresses import running_service, usual_addresses
+from storage.workspace import Workspace
+from tasks.flow_runs import link_from_this_run, this_runs_page
+from tasks.report.charts import figure
+from tasks.results import Chart, Table
+from tasks.tracking.code_version import code_version
+from tasks.tracking.locations import artifact_root
+from tasks.tracking.store import open_store
 
 THANET, TEXT = "thanet", "text"  # The registered models, each with an experiment of the same name.
+PURPOSES = {
+    THANET: "Full trainings of THA-Net.",
+    "retraining": "Each day's warm start, and its contest with the champion.",
+    TEXT: "Text models for topics, sentiment and companies.",
+    "text-experiments": "The cross-validations of the text paper.",
+    "reproduce": "The experiments of the FinCLASS paper, with a nested run for each variant.",
+    "backtest": "Daily backtests and walk-forwards.",
+    "report": "The morning reports.",
+}
+EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}  # Or the UI opens on traces, not runs.
 MODEL_SCRIPT = Path(__file__).with_name("pyfunc_model.py")
 
 
@@ -46,74 +65,134 @@ class Run:
     def log_page(self, name: str, html: str) -> None:
         self._client.log_text(self.id, html, name)
 
+    def log_charts(self, charts: Iterable[Chart]) -> None:
+        for chart in charts:
+            name = re.sub(r"\W+", "_", chart.title.lower()).strip("_")
+            with figure(chart) as drawn:
+                self._client.log_figure(self.id, drawn, f"plots/{name}.png", save_kwargs={"dpi": 160})
+
+    def log_dataset(self, name: str, digest: str, source: Path, profile: Mapping[str, object], context: str) -> None:
+        dataset = Dataset(
+            name, digest[:32], "local", json.dumps({"uri": str(source)}), profile=json.dumps(profile, default=str)
+        )
+        self._client.log_inputs(self.id, [DatasetInput(dataset, [InputTag("mlflow.data.context", context)])])
+
     @contextmanager
     def child(self, name: str) -> Iterator["Run"]:
         parent = self._client.get_run(self.id)
-        tags = {tag: parent.data.tags[tag] for tag in ("data", "newsvane_version")}
-        with mlflow.start_run(experiment_id=parent.info.experiment_id, run_name=name, nested=True, tags=tags) as active:
-            yield Run(self._client, active.info.run_id)
+        tags = {tag: text for tag, text in parent.data.tags.items() if tag != "mlflow.runName"}
+        with _started(self._client, parent.info.experiment_id, name, tags | {"mlflow.parentRunId": self.id}) as run:
+            yield run
 
-    def register(self, model_name: str, folder: Path) -> int:
-        """Logs the model in `folder` as a pyfunc model, and returns its version in the registry."""
-        logged = mlflow.pyfunc.log_model(
-            name=model_name,
-            python_model=str(MODEL_SCRIPT),
-            artifacts={"folder": str(folder)},
-            signature=False,
-            model_config={"kind": model_name},
-            pip_requirements=[f"newsvane=={version('newsvane')}"],
-        )
+    def register(self, model_name: str, folder: Path, after: int) -> int:
+        """Logs the model in `folder` as a pyfunc model, and returns its version in the registry.
+
+        That is above `after`, the home's highest version, even in a registry that the home has only now turned to.
+        """
+        with _as_default(self._client), mlflow.start_run(self.id):
+            logged = mlflow.pyfunc.log_model(
+                name=model_name,
+                python_model=str(MODEL_SCRIPT),
+                artifacts={"folder": str(folder)},
+                signature=False,
+                model_config={"kind": model_name},
+                pip_requirements=[f"newsvane=={version('newsvane')}"],
+            )
         if not self._client.search_registered_models(f"name = '{model_name}'"):
             self._client.create_registered_model(model_name)
-        registered = self._client.create_model_version(model_name, logged.model_uri, self.id, model_id=logged.model_id)
-        return int(registered.version)
+        while True:
+            registered = self._client.create_model_version(
+                model_name, logged.model_uri, self.id, model_id=logged.model_id
+            )
+            if int(registered.version) > after:
+                return int(registered.version)
+            self._client.delete_model_version(model_name, registered.version)
 
 
 class Tracker:
-    def __init__(self, home: Home) -> None:
-        self._artifacts = home.folder("mlflow") / "artifacts"
-        logging.getLogger("mlflow").setLevel(logging.WARNING)
-        mlflow.set_tracking_uri(home.tracking_uri)
-        mlflow.set_registry_uri(home.tracking_uri)
-        # The first client builds MLflow's tables, which two processes must not do at once.
-        with FileLock(home.folder("locks") / "mlflow.lock"):
-            self._client = MlflowClient()
+    """A model is known by its run: another home may use the same registry, and this one may have used another."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._home, self._service = workspace.home, workspace.settings.service
+        self._client = open_store(workspace.home)
 
     @contextmanager
     def run(self, experiment: str, name: str, started_at: datetime, simulated: bool) -> Iterator[Run]:
-        created = self._client.create_run(
-            self._experiment_id(experiment),
-            start_time=int(started_at.timestamp() * 1000),
-            tags={"data": "simulated" if simulated else "real", "newsvane_version": version("newsvane")},
-            run_name=_labelled(name, simulated),
-        )
-        with mlflow.start_run(created.info.run_id):
-            yield Run(self._client, created.info.run_id)
+        """It links to the Prefect run that it is part of, and that links back."""
+        tags = {"data": "simulated" if simulated else "real", **code_version()}
+        if page := this_runs_page():
+            tags |= {"prefect_run": page, "mlflow.note.content": f"Made by [this Prefect run]({page})."}
+        experiment_id = self._experiment_id(experiment)
+        with _started(self._client, experiment_id, _labelled(name, simulated), tags, started_at) as run:
+            if ui := (running_service(self._home) or usual_addresses(self._home, self._service)).mlflow_ui:
+                link_from_this_run(f"{ui}/#/experiments/{experiment_id}/runs/{run.id}", f"MLflow: {name}")
+            yield run
 
-    def finished_run(self, run_id: str) -> Run:
-        return Run(self._client, run_id)
+    def finished_run(self, run_id: str) -> Run | None:
+        try:
+            return Run(self._client, self._client.get_run(run_id).info.run_id)
+        except MlflowException as error:
+            if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+                raise
+            return None
 
     def run_named(self, experiment: str, name: str, simulated: bool) -> Run | None:
         named = f"attributes.run_name = '{_labelled(name, simulated)}'"
         found = self._client.search_runs([self._experiment_id(experiment)], named, max_results=1)
         return self.finished_run(found[0].info.run_id) if found else None
 
-    def aliased(self, model_name: str, alias: str) -> int | None:
+    def aliased_run(self, model_name: str, alias: str) -> str | None:
         for model in self._client.search_registered_models(f"name = '{model_name}'"):
             if alias in model.aliases:
-                return int(model.aliases[alias])
+                return self._client.get_model_version(model_name, model.aliases[alias]).run_id
         return None
 
-    def set_alias(self, model_name: str, alias: str, model_version: int) -> None:
-        self._client.set_registered_model_alias(model_name, alias, str(model_version))
+    def set_alias(self, model_name: str, alias: str, run_id: str) -> None:
+        for registered in self._versions(model_name, run_id):
+            self._client.set_registered_model_alias(model_name, alias, registered.version)
+
+    def was_deleted(self, model_name: str, run_id: str) -> bool:
+        """Whether the user has taken that run's model out of this registry."""
+        return not self._versions(model_name, run_id) and self.finished_run(run_id) is not None
+
+    def _versions(self, model_name: str, run_id: str) -> list[ModelVersion]:
+        return self._client.search_model_versions(f"name = '{model_name}' AND run_id = '{run_id}'")
 
     def _experiment_id(self, name: str) -> str:
         experiment = self._client.get_experiment_by_name(name)
         if experiment is None:
-            return self._client.create_experiment(name, (self._artifacts / name).as_uri())
+            is_served = self._home.tracking_uri.startswith(("http", "databricks"))
+            location = None if is_served else f"{artifact_root(self._home)}/{name}"
+            return self._client.create_experiment(
+                name, location, EXPERIMENT_TAGS | {"mlflow.note.content": PURPOSES[name]}
+            )
         if experiment.lifecycle_stage == "deleted":  # MLflow keeps the name of an experiment deleted in its UI.
             self._client.restore_experiment(experiment.experiment_id)
         return str(experiment.experiment_id)
+
+
+@contextmanager
+def _started(
+    client: MlflowClient, experiment_id: str, name: str, tags: dict[str, str], started_at: datetime | None = None
+) -> Iterator[Run]:
+    run_id = client.create_run(experiment_id, started_at and int(started_at.timestamp() * 1000), tags, name).info.run_id
+    try:
+        yield Run(client, run_id)
+    except BaseException:
+        client.set_terminated(run_id, "FAILED")
+        raise
+    client.set_terminated(run_id)
+
+
+@contextmanager
+def _as_default(client: MlflowClient) -> Iterator[None]:
+    """Models are logged only through MLflow's global store, and setting that also sets the user's variable."""
+    users_own = os.environ.get("MLFLOW_TRACKING_URI")
+    mlflow.set_tracking_uri(client.tracking_uri)
+    try:
+        yield
+    finally:
+        mlflow.set_tracking_uri(users_own)
 
 
 def _labelled(name: str, simulated: bool) -> str:

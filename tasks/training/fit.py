@@ -1,7 +1,7 @@
 """One training, from a snapshot to a recorded model. The warehouse stays closed while it runs."""
 
 import json
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from datetime import date, datetime
 from typing import Any
 
@@ -9,36 +9,31 @@ import numpy as np
 import pandas as pd
 
 from models.curriculum.finclass import Fitted, train_finclass, warm_start
-from models.curriculum.recipe import Recipe
 from models.thanet.files import load_networks, save_networks
 from models.thanet.predict import predict
 from models.trading.strategies import gated_positions
 from storage.ledger import TrainedModel, record_model, trained_models
 from storage.news import holds_simulated_news
-from storage.settings import Training
 from storage.snapshots import Snapshot
 from storage.workspace import Workspace
 from tasks.features.step import ENTROPIES
 from tasks.features.text_models import TextModels
 from tasks.progress import progress_bar
+from tasks.results import Chart
 from tasks.tracking.tracker import THANET, Run, Tracker
 from tasks.training.evaluation import heldout_metrics
-from tasks.training.snapshot import Split, current_inputs, read_samples, read_split
+from tasks.training.snapshot import Split, current_inputs, read_split
+from tasks.training.studies import open_study, recipe_of, spread_over
 
 RETRAINING = "retraining"
 
 
-def recipe_of(training: Training) -> Recipe:
-    return Recipe(**{field.name: getattr(training, field.name) for field in fields(Recipe)})
-
-
 def fit_in_full(workspace: Workspace, models: TextModels, snapshot: Snapshot, as_of: date) -> TrainedModel:
     started_at, training = workspace.now(), workspace.settings.training
-    samples, split, entropies = read_samples(snapshot), read_split(snapshot), snapshot.array("complexity")
+    study = open_study(snapshot, recipe_of(training), training.seed, models.device.type)
+    samples, split = study.samples, read_split(snapshot)
     with progress_bar() as report:
-        fitted = train_finclass(
-            samples, split.train, split.validation, entropies, recipe_of(training), training.seed, models.device, report
-        )
+        fitted = train_finclass(replace(study, progress=report), spread_over(workspace.settings.compute, snapshot))
     p_up, forecast = predict(fitted.networks, samples, split.test, models.device)
     labels = samples.log_volatility[split.train]
     draft = TrainedModel(
@@ -66,16 +61,13 @@ def fit_warm(
     workspace: Workspace, models: TextModels, base: TrainedModel, snapshot: Snapshot, as_of: date
 ) -> TrainedModel:
     """Always from a fully trained model, so that many small steps on the same days can't add up to overfitting."""
-    started_at, settings, split = workspace.now(), workspace.settings, read_split(snapshot)
+    started_at, settings = workspace.now(), workspace.settings
+    # With all the context, of which each network reads as much as it was built for.
+    recipe = replace(recipe_of(settings.training), learning_rate=settings.retraining.learning_rate, context=True)
     fitted = warm_start(
         load_networks(workspace.ledger_home.network_folder(base.run_id)),
-        read_samples(snapshot),
-        split.train,
-        split.validation,
-        replace(recipe_of(settings.training), learning_rate=settings.retraining.learning_rate),
+        open_study(snapshot, recipe, settings.training.seed, models.device.type),
         settings.retraining.epochs,
-        settings.training.seed,
-        models.device,
     )
     period = _period(snapshot, as_of)
     period["fitted_through"] = max(period["fitted_through"], base.fitted_through)
@@ -114,9 +106,10 @@ def _publish(
     started_at: datetime,
 ) -> TrainedModel:
     """Saves the networks and numbers the model. An experiment's models stay out of MLflow."""
+    with workspace.ledger.read() as connection:
+        highest = max((one.model_version for one in trained_models(connection)), default=0)
     if not workspace.is_live:
-        with workspace.ledger.read() as connection:
-            version = len(trained_models(connection)) + 1
+        version = highest + 1
         save_networks(fitted.networks, workspace.ledger_home.network_folder(str(version)))
         return replace(draft, model_version=version, run_id=str(version))
     with workspace.warehouse.read() as connection:
@@ -127,7 +120,7 @@ def _publish(
         if name not in ("model_version", "run_id", "recipe", "metrics")
     }
     experiment, name = (RETRAINING, "Warm start") if draft.base_version else (THANET, "THA-Net")
-    with Tracker(workspace.home).run(experiment, f"{name} as of {draft.as_of}", started_at, simulated) as run:
+    with Tracker(workspace).run(experiment, f"{name} as of {draft.as_of}", started_at, simulated) as run:
         chosen = {"alpha": fitted.alpha, "chosen_hidden": fitted.networks[0].shape.hidden}
         run.log_params(facts | settings | chosen | {"protocol": "tradable"})
         run.log_metrics(draft.metrics)
@@ -135,7 +128,7 @@ def _publish(
         folder = workspace.home.network_folder(run.id)
         save_networks(fitted.networks, folder)
         (folder / "facts.json").write_text(json.dumps(facts, indent=2, default=str))
-        return replace(draft, model_version=run.register(THANET, folder), run_id=run.id)
+        return replace(draft, model_version=run.register(THANET, folder, after=highest), run_id=run.id)
 
 
 def complexity_counts(snapshot: Snapshot) -> dict[str, dict[float, int]]:
@@ -147,10 +140,12 @@ def complexity_counts(snapshot: Snapshot) -> dict[str, dict[float, int]]:
 def _log_training(run: Run, snapshot: Snapshot, split: Split, fitted: Fitted) -> None:
     days = snapshot.array("day")
     for part, indices in vars(split).items():
-        run.log_params(
-            {f"{part}_period": f"{days[indices].min()} to {days[indices].max()}", f"{part}_size": len(indices)}
-        )
-    for loss in ("train_loss", "validation_loss"):
-        run.log_curve(f"epoch_{loss}", [getattr(epoch, loss) for epoch in fitted.curve])
+        facts = {f"{part}_period": f"{days[indices].min()} to {days[indices].max()}", f"{part}_size": len(indices)}
+        run.log_params(facts)
+        run.log_dataset(f"{part} samples", snapshot.digest, snapshot.folder, facts, part)
+    curves = {loss: [getattr(epoch, f"{loss}_loss") for epoch in fitted.curve] for loss in ("train", "validation")}
+    for loss, values in curves.items():
+        run.log_curve(f"epoch_{loss}_loss", values)
+    run.log_charts([Chart("Loss by epoch", list(range(1, len(fitted.curve) + 1)), curves)])
     run.log_json("epochs.json", [asdict(epoch) for epoch in fitted.curve])
     run.log_json("complexity.json", complexity_counts(snapshot))

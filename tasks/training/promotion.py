@@ -12,11 +12,10 @@ from models.thanet.predict import predict
 from storage.ledger import Contest, TrainedModel, champions, promote, record_contest, trained_models
 from storage.signals import last_predicted_day
 from storage.text_models import (
-    champion_revision,
     last_text_promotion,
     promote_text_model,
     text_champion,
-    text_model_behind,
+    text_model_of_run,
 )
 from storage.workspace import Workspace
 from tasks.features.text_models import TextModels
@@ -49,11 +48,12 @@ def hold_contest(workspace: Workspace, challenger: Entrant, champion: Entrant, a
 
     contest = Contest(challenger[0].model_version, champion[0].model_version, days, loss(*challenger), loss(*champion))
     if workspace.is_live:
-        tracker = Tracker(workspace.home)
-        tracker.finished_run(challenger[0].run_id).log_metrics(contest_metrics(contest))
-        tracker.finished_run(challenger[0].run_id).log_params({"contest_against": contest.champion})
+        tracker = Tracker(workspace)
+        if run := tracker.finished_run(challenger[0].run_id):
+            run.log_metrics(contest_metrics(contest))
+            run.log_params({"contest_against": contest.champion})
         if not _is_replay(workspace, as_of):
-            tracker.set_alias(THANET, "champion" if contest.is_won else "challenger", contest.challenger)
+            tracker.set_alias(THANET, "champion" if contest.is_won else "challenger", challenger[0].run_id)
     with workspace.ledger.write() as connection:
         record_contest(connection, contest)
         if contest.is_won:
@@ -63,25 +63,26 @@ def hold_contest(workspace: Workspace, challenger: Entrant, champion: Entrant, a
 
 def make_champion(workspace: Workspace, model: TrainedModel, as_of: date, reason: str) -> None:
     if workspace.is_live and not _is_replay(workspace, as_of):
-        Tracker(workspace.home).set_alias(THANET, "champion", model.model_version)
+        Tracker(workspace).set_alias(THANET, "champion", model.run_id)
     with workspace.ledger.write() as connection:
         promote(connection, model.model_version, as_of, reason, workspace.now())
 
 
 def follow_aliases(workspace: Workspace, as_of: date) -> None:
     """A `champion` alias that was moved by hand in MLflow takes effect, though never for a day before its model."""
-    tracker, now = Tracker(workspace.home), workspace.now()
-    wanted, wanted_text = (tracker.aliased(name, "champion") or 0 for name in (THANET, TEXT))
+    tracker, now = Tracker(workspace), workspace.now()
+    wanted, wanted_text = (tracker.aliased_run(name, "champion") or "" for name in (THANET, TEXT))
     with workspace.warehouse.write() as connection:
         served = champions(connection)
-        for model in trained_models(connection, model_version=wanted):
+        for model in trained_models(connection, run_id=wanted):
             if served and model != served[-1][1]:
-                log.info("The champion alias was moved to version %d, which now serves.", wanted)
-                promote(connection, wanted, max(as_of, model.as_of, served[-1][0]), "alias moved", now)
-        chosen = text_model_behind(connection, champion_revision(wanted_text))
+                log.info("The champion alias was moved to version %d, which now serves.", model.model_version)
+                promote(connection, model.model_version, max(as_of, model.as_of, served[-1][0]), "alias moved", now)
+        chosen = text_model_of_run(connection, wanted_text)
         if chosen and chosen != text_champion(connection):
-            log.info("The text model's champion alias was moved to version %d, which now serves.", wanted_text)
-            promote_text_model(connection, wanted_text, max(as_of, chosen.as_of, last_text_promotion(connection)), now)
+            log.info("The text model's champion alias was moved to version %d, which now serves.", chosen.model_version)
+            serves_from = max(as_of, chosen.as_of, last_text_promotion(connection))
+            promote_text_model(connection, chosen.model_version, serves_from, now)
 
 
 def contest_metrics(contest: Contest) -> dict[str, float]:

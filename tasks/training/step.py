@@ -64,7 +64,7 @@ def retrain(workspace: Workspace, models: TextModels, as_of: date) -> StepResult
         if not (model := todays[0] if todays else _warm_challenger(workspace, models, champion, as_of)):
             return StepResult("retrain", "There are too few recent days with news and prices to retrain on.")
         contest = hold_contest(workspace, (model, models), (champion, models), as_of)
-        _drop_warm_snapshots(workspace, keep=model if contest.is_won else champion)
+        _drop_warm_snapshots(workspace, keep=(model, champion))
     return StepResult(
         "retrain",
         f"Version {contest.challenger} was warm-started. {contest_text(contest)}",
@@ -103,11 +103,11 @@ def _base_of(workspace: Workspace, model: TrainedModel) -> TrainedModel:
         return trained_models(connection, model_version=model.base_version or model.model_version)[0]
 
 
-def _drop_warm_snapshots(workspace: Workspace, keep: TrainedModel) -> None:
+def _drop_warm_snapshots(workspace: Workspace, keep: tuple[TrainedModel, ...]) -> None:
     """One a day would fill the disk. Those of full trainings stay."""
     with workspace.ledger.read() as connection:
         everything = trained_models(connection)
-    needed = {model.snapshot for model in everything if model == keep or not model.base_version}
+    needed = {model.snapshot for model in everything if model in keep or not model.base_version}
     for digest in {model.snapshot for model in everything} - needed:
         shutil.rmtree(workspace.ledger_home.folder("snapshots") / digest, ignore_errors=True)
 

@@ -21,9 +21,10 @@ class Outcome:
 
 
 @pytest.fixture
-def newsvane(tmp_path, monkeypatch, capsys):
+def newsvane(tmp_path, monkeypatch, capsys, prefect_server):
     """Runs the command in this process, on a home under `tmp_path`, with Prefect's real temporary server."""
     monkeypatch.setattr(os, "environ", os.environ | {"NEWSVANE_HOME": str(tmp_path / "home")})
+    monkeypatch.setattr("deployments.demo.USERS_OWN", ())
     log = logging.getLogger("newsvane")
     monkeypatch.setattr(log, "propagate", log.propagate)
     handlers = list(log.handlers)

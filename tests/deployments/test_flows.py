@@ -7,7 +7,6 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
-import mlflow
 import pytest
 import tomlkit
 from prefect import get_client
@@ -18,6 +17,7 @@ from deployments.simulation.server import Fault, StandIn
 from storage.clock import Clock
 from storage.locks import waiting_lock
 from tests.builders import QUICK_TRAINING, add_market, contents, value
+from tests.pipeline import logged_runs
 
 LAST_DAY = date(2024, 6, 28)
 SMALL_MARKET = MarketSpec(
@@ -53,14 +53,14 @@ def test_daily_runs_on_imported_files_and_a_second_run_adds_nothing(newsvane, wo
     add_market(workspace, LAST_DAY)
     first = newsvane("run", "daily", "--as-of", "2024-06-27", "--json").json
     assert (first["status"], first["simulated"], last_flow_state().name) == ("completed", True, "Completed")
-    runs = mlflow.search_runs(search_all_experiments=True, output_format="list")
+    runs = logged_runs(workspace)
     assert first["metrics"].items() <= {item for run in runs for item in run.data.metrics.items()}
 
     again = newsvane("run", "daily", "--as-of", "2024-06-27", "--json").json
     steps = again["steps"]
     assert (steps["features"]["encoded"], steps["train"]["trained"], steps["predict"]["added"]) == (0, 0, 0)
     assert again["metrics"] == first["metrics"]
-    assert len(mlflow.search_runs(search_all_experiments=True)) == len(runs) == 3
+    assert len(logged_runs(workspace)) == len(runs) == 3
 
     steps = newsvane("run", "daily", "--as-of", LAST_DAY, "--json").json["steps"]
     new_texts = f"SELECT count(DISTINCT article_id) FROM mentions WHERE day = '{LAST_DAY}' AND NOT is_copy"

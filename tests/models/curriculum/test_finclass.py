@@ -10,6 +10,7 @@ import torch
 
 from models.curriculum.finclass import train_finclass
 from models.curriculum.recipe import Recipe
+from models.curriculum.study import Study
 from models.errors import ModelError
 from models.thanet.packing import Feed
 from models.thanet.predict import outputs, predict
@@ -28,7 +29,7 @@ def market(days, width=16, agreement=None):
 
 def fit(samples, train=TRAIN, validation=VALIDATION, recipe=SMALL, seed=0, device=CPU, progress=lambda *_: None):
     complexity = np.random.default_rng(0).beta(3, 3, (len(samples.windows), 3))
-    return train_finclass(samples, train, validation, complexity, recipe, seed, device, progress)
+    return train_finclass(Study(samples, train, validation, complexity, recipe, seed, device, progress))
 
 
 def predictions(samples, **options):
@@ -53,6 +54,14 @@ def test_noise_leaves_the_network_near_the_baselines():
     assert np.mean((p_up - up) ** 2) < 1.02 * up.var()
     assert np.mean(np.abs(p_up - 0.5) > 0.2) < 0.01
     assert np.mean((log_volatility - true_volatility) ** 2) < 1.03 * true_volatility.var()
+
+
+def test_the_level_of_a_wild_validation_period_is_not_carried_forward():
+    samples = market(80)
+    volatility = samples.log_volatility + np.isin(np.arange(len(samples.up)), VALIDATION).astype(np.float32)
+    wild = dataclasses.replace(samples, log_volatility=volatility)
+    networks = fit(wild, recipe=dataclasses.replace(SMALL, learning_rate=0.02)).networks
+    assert predict(networks, wild, VALIDATION, CPU)[1].mean() == pytest.approx(volatility[TRAIN].mean(), abs=1e-4)
 
 
 def test_the_groups_come_first_and_then_all_the_data():

@@ -6,14 +6,14 @@ import torch
 
 from models.curriculum.recipe import Recipe
 from models.curriculum.review import cross_review
-from models.thanet.packing import Feed
+from models.curriculum.study import Study, one_by_one
 from tests.models.thanet.synthetic import make_samples
 
 
 def reviewed(samples):
     indices = np.arange(5, len(samples.windows))
-    feed = Feed(samples, indices, torch.device("cpu"))
-    return cross_review(feed, indices, Recipe(groups=3), 8, np.random.default_rng(0), lambda *_: None)
+    study = Study(samples, indices, np.arange(0), np.empty(0), Recipe(groups=3), 0, torch.device("cpu"))
+    return cross_review(study, 8, one_by_one)
 
 
 @pytest.mark.parametrize("position", [0, 7, 29])

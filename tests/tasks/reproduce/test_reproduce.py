@@ -2,7 +2,6 @@ from dataclasses import replace
 from datetime import date
 from typing import get_args
 
-import mlflow
 import numpy as np
 import pytest
 import torch
@@ -16,7 +15,9 @@ from tasks.features.text_models import TextModels
 from tasks.reproduce.step import Plan, reproduce_paper
 from tasks.training.evaluation import heldout_metrics
 from tasks.training.snapshot import read_samples, read_split, take_snapshot
+from tasks.training.studies import open_study
 from tests.builders import add_market, add_news, add_prices, article, bar
+from tests.pipeline import logged_runs
 
 LAST_DAY, CPU = date(2024, 6, 28), torch.device("cpu")
 
@@ -58,18 +59,16 @@ def test_every_table_and_figure_is_made_once_and_variants_share_their_work(quick
         "<svg",
     ):
         assert words in page
-    runs = mlflow.search_runs(experiment_names=["reproduce"]).set_index("tags.mlflow.runName")
-    assert runs.loc["paper: newsvane's model", "metrics.test_mcc"] == result.metrics["test_mcc"]
-    assert result.counts["trained"] < runs["metrics.validation_loss"].count()
+    runs = {run.info.run_name: run.data.metrics for run in logged_runs(workspace, "reproduce")}
+    assert runs["paper: newsvane's model"]["test_mcc"] == result.metrics["test_mcc"]
+    assert result.counts["trained"] < sum("validation_loss" in metrics for metrics in runs.values())
     again = reproduce_paper(workspace, TextModels(workspace), plan, LAST_DAY)
     assert (again.counts["trained"], again.tables) == (0, result.tables)
 
 
 def heldout(snapshot, samples, **changes):
     split, recipe = read_split(snapshot), Recipe(**{"hidden": (16,), "curriculum": "none", "batch_size": 64} | changes)
-    fitted = train_finclass(
-        samples, split.train, split.validation, snapshot.array("complexity"), recipe, 0, CPU, lambda *_: None
-    )
+    fitted = train_finclass(replace(open_study(snapshot, recipe, 0, "cpu"), samples=samples))
     return heldout_metrics(snapshot, *predict(fitted.networks, samples, split.test, CPU), seed=0)
 
 

@@ -17,6 +17,7 @@ from tasks.tracking.tracker import Tracker
 from tasks.training.promotion import follow_aliases
 from tasks.training.step import ensure_champion, train_model
 from tests.builders import add_labels, add_market, labelled, query, value
+from tests.pipeline import logged_runs, registry, served_model
 
 DAY, LAST_DAY = date(2024, 6, 21), date(2024, 6, 28)
 
@@ -30,7 +31,7 @@ def test_a_training_is_logged_served_and_not_repeated(text_home):
     add_market(workspace, LAST_DAY)
     add_labels(workspace, "mine.csv", [row | {"text": f"<script>{row['text']}"} for row in labelled(90)])
     trained = train(workspace)
-    run = mlflow.get_run(required_champion(workspace).run_id)
+    run = registry(workspace).get_run(required_champion(workspace).run_id)
 
     assert trained.metrics.items() <= run.data.metrics.items()
     assert min(trained.metrics[f"test_topics_micro_f1{rival}"] for rival in ("", "_linear")) > 0.7
@@ -46,7 +47,7 @@ def test_a_training_is_logged_served_and_not_repeated(text_home):
     assert train(workspace).counts == {"trained": 0, "model_version": 1}
 
     served, title = (
-        mlflow.pyfunc.load_model("models:/text@champion"),
+        served_model(workspace, "text"),
         "SIMA cloud profits soared in strong week for Asia",
     )
     for texts in ([title], pd.DataFrame({"text": [title], "companies": [["SIMA"]]})):
@@ -122,7 +123,7 @@ def test_the_papers_tables_are_nested_runs_and_an_absent_checkpoint_is_not_run(t
         "test_sentiment_macro_f1",
         "test_balanced_sentiment_accuracy",
     } <= result.metrics.keys()
-    assert mlflow.search_runs(experiment_names=["text-experiments"])["tags.mlflow.parentRunId"].count() == 4
+    assert sum("mlflow.parentRunId" in run.data.tags for run in logged_runs(workspace, "text-experiments")) == 4
     monkeypatch.setattr(folds, "fit_classifier", None)
     assert folds.cross_validate(workspace, settings, "paper-tables", DAY).metrics == result.metrics
 

@@ -1,6 +1,5 @@
 from datetime import date
 
-import mlflow
 import pytest
 
 from storage.ledger import champion_on, trained_models
@@ -9,7 +8,7 @@ from tasks.features.text_models import TextModels
 from tasks.tracking.tracker import Tracker
 from tasks.training.step import train_model
 from tests.builders import QUICK_RETRAINING, QUICK_TRAINING, add_market, query
-from tests.pipeline import aliases, run_day, run_day_and_retrain
+from tests.pipeline import aliases, registry, run_day, run_day_and_retrain
 
 FIRST_DAY, LAST_DAY = date(2024, 6, 26), date(2024, 6, 28)
 
@@ -47,7 +46,7 @@ def test_a_warm_start_is_judged_on_days_that_it_never_saw_and_logged_once(worksp
     assert (challenger.base_version, result.metrics["contest_days"]) == (1, QUICK_RETRAINING["contest_days"])
     assert first.fitted_through < challenger.fitted_through < workspace.clock.shift(LAST_DAY, -8)
     assert result.counts["promoted"] == (result.metrics["contest_loss"] <= result.metrics["contest_champion_loss"])
-    assert result.metrics.items() <= mlflow.get_run(challenger.run_id).data.metrics.items()
+    assert result.metrics.items() <= registry(workspace).get_run(challenger.run_id).data.metrics.items()
     assert run_day_and_retrain(workspace, LAST_DAY).counts == result.counts | {"trained": 0}
     assert "replay" in run_day_and_retrain(workspace, date(2024, 6, 27)).summary
 
@@ -67,7 +66,7 @@ def test_the_cost_of_a_warm_start_does_not_grow_with_history(quick_home, monkeyp
 def test_moving_the_alias_by_hand_rolls_back_from_the_next_run(workspace, quick_home):
     train(quick_home, promote=True, seed=1)
     run_day(workspace, date(2024, 6, 27))
-    Tracker(workspace.home).set_alias("thanet", "champion", 1)
+    Tracker(workspace).set_alias("thanet", "champion", 1)
     run_day_and_retrain(quick_home(retraining={"daily": False}), LAST_DAY)
 
     assert query(workspace, "SELECT DISTINCT day(day), model_version FROM predictions ORDER BY 1") == [

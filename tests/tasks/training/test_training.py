@@ -1,7 +1,6 @@
 import multiprocessing
 from datetime import UTC, date, datetime
 
-import mlflow
 import numpy as np
 import pandas as pd
 import pytest
@@ -25,7 +24,7 @@ from tests.builders import (
     stamp,
     value,
 )
-from tests.pipeline import LEDGER, run_day, run_day_in
+from tests.pipeline import LEDGER, registry, run_day, run_day_in, served_model
 
 LAST_DAY = date(2024, 6, 28)
 
@@ -66,7 +65,7 @@ def test_too_short_a_history_is_refused_with_the_length_needed(quick_home):
 def test_mlflow_holds_the_run_and_a_model_that_predicts_the_same(workspace):
     trained, _ = run_day(workspace, LAST_DAY)
     model = champion(workspace)
-    run = mlflow.get_run(model.run_id)
+    run = registry(workspace).get_run(model.run_id)
 
     assert trained.metrics.items() <= run.data.metrics.items()
     assert {"test_mcc", "test_volatility_mse", "test_volatility_mse_har", "epoch_train_loss"} <= run.data.metrics.keys()
@@ -78,7 +77,7 @@ def test_mlflow_holds_the_run_and_a_model_that_predicts_the_same(workspace):
     assert not list(workspace.home.root.rglob("*.pkl"))
 
     snapshot = snapshot_of(workspace, model)
-    served = mlflow.pyfunc.load_model("models:/thanet@champion").predict({n: snapshot.array(n) for n in THANET_INPUTS})
+    served = served_model(workspace, "thanet").predict({n: snapshot.array(n) for n in THANET_INPUTS})
     today = served.p_up[snapshot.array("day") == np.datetime64(LAST_DAY)]
     assert list(today) == pytest.approx([row[2] for row in query(workspace, LEDGER)], abs=1e-6)
 
