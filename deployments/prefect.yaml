@@ -15,8 +15,9 @@ pull: []
 
 definitions:
   cpu: &cpu
-    name: newsvane
-    parameters: "{{ home.parameters }}"
+    parameters:
+      home: "{{ home.root }}"
+      as_of: "{{ home.as_of }}"
     version: "{{ home.version }}"
     work_pool:
       name: newsvane
@@ -36,6 +37,7 @@ definitions:
 
 deployments:
   - <<: *cpu
+    name: daily
     entrypoint: flows.daily.daily
     schedules:
       - slug: cutoff
@@ -43,10 +45,13 @@ deployments:
         active: "{{ home.daily.active }}"
         timezone: "{{ home.timezone }}"
   - <<: *cpu
+    name: ingest
     entrypoint: flows.ingest.ingest
   - <<: *cpu
+    name: validate
     entrypoint: flows.validate.validate
   - <<: *cpu
+    name: scrape
     entrypoint: flows.scrape.scrape
     schedules:
       - slug: nightly
@@ -54,8 +59,10 @@ deployments:
         active: "{{ home.scrape.active }}"
         timezone: "{{ home.timezone }}"
   - <<: *gpu
+    name: features
     entrypoint: flows.features.features
   - <<: *gpu
+    name: train-text
     entrypoint: flows.train_text.train_text
     schedules:
       - slug: weekly
@@ -63,6 +70,7 @@ deployments:
         active: "{{ home.train_text.active }}"
         timezone: "{{ home.timezone }}"
   - <<: *gpu
+    name: train-thanet
     entrypoint: flows.train_thanet.train_thanet
     schedules:
       - slug: weekly
@@ -70,6 +78,8 @@ deployments:
         active: "{{ home.train_thanet.active }}"
         timezone: "{{ home.timezone }}"
   - <<: *gpu
+    name: backtest
     entrypoint: flows.backtest.backtest
   - <<: *gpu
+    name: reproduce
     entrypoint: flows.reproduce.reproduce

@@ -30,6 +30,11 @@ class Addresses:
     password: str = field(default="", repr=False)
 
 
+def mlflow_page(ui: str, path: str) -> str:
+    """In the view that is made for runs and models. MLflow would open the one for language-model traces."""
+    return f"{ui}/#/{path}?workflowType=machine_learning"
+
+
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback

@@ -10,6 +10,7 @@ from prefect.client.schemas.filters import FlowRunFilter, WorkPoolFilter
 from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound
 from prefect.runtime import flow_run
+from prefect.settings import get_current_settings
 from prefect.states import Crashed
 
 from storage.home import Home
@@ -25,7 +26,8 @@ def this_run(flow: str, as_of: date | None) -> FlowRun:
 
 
 def this_runs_page() -> str | None:
-    return flow_run.ui_url if FlowRunContext.get() else None
+    ui = get_current_settings().ui_url
+    return f"{ui}/runs/flow-run/{flow_run.id}" if ui and FlowRunContext.get() else None
 
 
 def name_this_run(name: str) -> None:

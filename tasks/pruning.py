@@ -19,8 +19,8 @@ def prune(workspace: Workspace) -> StepResult:
     needed = _needed_snapshots(workspace, {folder.name for folder in old["snapshots"]})
     snapshots = [folder for folder in old["snapshots"] if folder.name not in needed]
     with scratch_folder(home) as bin_:  # Moved there first, so that a killed run leaves no half of a snapshot.
-        for path in (*snapshots, *old["checkpoints"]):
-            path.rename(bin_ / path.name)
+        for number, path in enumerate([*snapshots, *old["checkpoints"]]):
+            path.rename(bin_ / str(number))
     counts = {"snapshots": len(snapshots), "checkpoints": len(old["checkpoints"])}
     return StepResult(
         "prune", f"{counts['snapshots']} old snapshots and {counts['checkpoints']} checkpoints deleted.", counts

@@ -36,6 +36,7 @@ def up(
 ) -> None:
     """Start Prefect, MLflow, a worker and the schedules, and keep them running until Ctrl-C."""
     from deployments.service.up import run_service
+    from storage.addresses import mlflow_page
     from storage.settings import load_settings
 
     opened = enter_home(context, home)
@@ -46,7 +47,8 @@ def up(
         if as_json:
             print_json({"prefect": addresses.prefect_ui, "mlflow": addresses.mlflow_ui or None})
         else:
-            print(f"Prefect  {addresses.prefect_ui}\nMLflow   {addresses.mlflow_ui or 'your own store'}")
+            print(f"Prefect  {addresses.prefect_ui}/deployments")
+            print("MLflow  ", mlflow_page(addresses.mlflow_ui, "experiments") if addresses.mlflow_ui else "your own")
             print("newsvane is up. Ctrl-C stops it.")
         sys.stdout.flush()
 
@@ -57,6 +59,8 @@ def up(
 def demo(
     context: typer.Context,
     ui: Annotated[bool, typer.Option("--ui", help="Then start `up` on the demo's home.")] = False,
+    prefect_port: Port = None,
+    mlflow_port: Port = None,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -77,7 +81,7 @@ def demo(
         ]
         if status := subprocess.run(command).returncode:
             raise typer.Exit(status)
-        up(context, home=opened.root, as_json=as_json)
+        up(context, None, prefect_port, mlflow_port, opened.root, as_json)
         return
     prepare_environment(opened)
     show_run(lambda: run_demo(opened), as_json)
@@ -86,7 +90,7 @@ def demo(
         print(
             "\nWhere to look next",
             f"The morning report, in {opened.folder('reports')}",
-            f"{start} up",
+            f"{start} demo --ui",
             f"{start} explain signal SIMA",
             f"{start} status",
             f'{start} sql "FROM sentiment_daily ORDER BY day DESC LIMIT 12"',

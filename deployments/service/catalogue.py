@@ -29,16 +29,17 @@ def prepare_deployment() -> dict[str, Any]:
     home = open_home()
     settings = load_settings(home)
     clock = Clock(settings.market.exchange)
+    crons = {name: _cron(settings.schedule, name) for name in CRON_SETTINGS}
     _make_queues()
-    as_of = {"as_of": str(settings.service.as_of)} if settings.service.as_of else {}
     return {
-        "parameters": {"home": str(home.root), **as_of},
+        "root": str(home.root),
+        "as_of": settings.service.as_of and str(settings.service.as_of),
         "version": version("newsvane"),
         "command": shlex.join([sys.executable, "-P", "-m", "prefect.engine"]),
         "environment": FOR_EVERY_RUN,
         "timezone": clock.zone,
         "daily": {"rule": cutoff_rule(clock, datetime.now(UTC)), "active": settings.schedule.daily},
-        **{name: _cron(settings.schedule, name) for name in CRON_SETTINGS},
+        **crons,
     }
 
 

@@ -38,7 +38,8 @@ class _Watched:
 def run_service(home: Home, service: Service, on_ready: Callable[[Addresses], None]) -> None:
     """Returns after Ctrl-C, SIGTERM or SIGHUP. A server of the user's own is used instead of being started."""
     for number in STOP_SIGNALS:
-        signal.signal(number, _interrupt)
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, _interrupt)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         stack.enter_context(only_service(home))
         addresses, watched = _start(home, service, stack)

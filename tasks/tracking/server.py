@@ -14,7 +14,11 @@ if TYPE_CHECKING:
 def ui_app(home: Home) -> "ASGIApp":
     """It has no defence against other origins. MLflow's own trusts any page on localhost, so the caller adds one."""
     open_store(home)
-    os.environ.update(MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false", MLFLOW_SERVER_DISABLE_SECURITY_MIDDLEWARE="true")
+    os.environ.update(
+        MLFLOW_ENABLE_AI_GATEWAY="false",
+        MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false",
+        MLFLOW_SERVER_DISABLE_SECURITY_MIDDLEWARE="true",
+    )
     from mlflow.server import constants
 
     os.environ[constants.BACKEND_STORE_URI_ENV_VAR] = os.environ[constants.REGISTRY_STORE_URI_ENV_VAR] = (

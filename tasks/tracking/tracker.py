@@ -18,7 +18,7 @@ from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 from mlflow.tracking import MlflowClient
 
-from storage.addresses import running_service, usual_addresses
+from storage.addresses import mlflow_page, running_service, usual_addresses
 from storage.workspace import Workspace
 from tasks.flow_runs import link_from_this_run, this_runs_page
 from tasks.report.charts import figure
@@ -98,15 +98,15 @@ class Run:
                 model_config={"kind": model_name},
                 pip_requirements=[f"newsvane=={version('newsvane')}"],
             )
-        if not self._client.search_registered_models(f"name = '{model_name}'"):
-            self._client.create_registered_model(model_name)
-        while True:
-            registered = self._client.create_model_version(
-                model_name, logged.model_uri, self.id, model_id=logged.model_id
-            )
-            if int(registered.version) > after:
-                return int(registered.version)
-            self._client.delete_model_version(model_name, registered.version)
+            if not self._client.search_registered_models(f"name = '{model_name}'"):
+                self._client.create_registered_model(model_name)
+            while True:
+                registered = self._client.create_model_version(
+                    model_name, logged.model_uri, self.id, model_id=logged.model_id
+                )
+                if int(registered.version) > after:
+                    return int(registered.version)
+                self._client.delete_model_version(model_name, registered.version)
 
 
 class Tracker:
@@ -125,7 +125,7 @@ class Tracker:
         experiment_id = self._experiment_id(experiment)
         with _started(self._client, experiment_id, _labelled(name, simulated), tags, started_at) as run:
             if ui := (running_service(self._home) or usual_addresses(self._home, self._service)).mlflow_ui:
-                link_from_this_run(f"{ui}/#/experiments/{experiment_id}/runs/{run.id}", f"MLflow: {name}")
+                link_from_this_run(mlflow_page(ui, f"experiments/{experiment_id}/runs/{run.id}"), f"MLflow: {name}")
             yield run
 
     def finished_run(self, run_id: str) -> Run | None:

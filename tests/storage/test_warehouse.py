@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 import threading
@@ -81,6 +82,20 @@ def test_a_later_migration_is_applied_once_and_keeps_the_data(workspace, monkeyp
     for _ in range(2):
         Warehouse(workspace.home, 1)
     assert query(workspace, "SELECT count(*) FROM t, articles") == [(1,)]
+
+
+def test_a_home_of_the_first_schema_opens_with_its_data(open_workspace, monkeypatch):
+    shipped = warehouse_module.script
+    with monkeypatch.context() as older:
+        older.setattr(warehouse_module, "MIGRATIONS", warehouse_module.MIGRATIONS[:1])
+        older.setattr(warehouse_module, "script", lambda name: re.sub(r".*VIEW labels.*", "", shipped(name)))
+        add_news(old := open_workspace(), [article("20240305T100000")])
+        before = query(old, "FROM articles JOIN mentions USING (article_id)")
+    opened = open_workspace()
+    assert query(opened, "FROM articles JOIN mentions USING (article_id)") == before != []
+    assert query(opened, "SELECT schema_version, (SELECT count(*) FROM labels) FROM home") == [
+        (len(warehouse_module.MIGRATIONS), 0)
+    ]
 
 
 def test_a_newer_schema_is_refused_untouched(workspace):

@@ -12,8 +12,10 @@ from models.curriculum.finclass import train_finclass
 from models.curriculum.recipe import Recipe
 from models.curriculum.study import Study
 from models.errors import ModelError
+from models.thanet.initial import new_network
 from models.thanet.packing import Feed
 from models.thanet.predict import outputs, predict
+from models.thanet.training import batch_loss, new_optimiser
 from tests.models.thanet.synthetic import make_samples, plant_signal
 
 CPU = torch.device("cpu")
@@ -154,3 +156,18 @@ def test_the_fewest_samples_allowed_give_finite_predictions():
 def test_a_gpu_trains_the_same_network_within_rounding():
     samples = market(80, agreement=0.9)
     np.testing.assert_allclose(predictions(samples, device=torch.device("cuda")), predictions(samples), atol=0.02)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+def test_a_training_step_never_waits_for_the_gpu():
+    samples, rng, gpu = market(80), np.random.default_rng(0), torch.device("cuda")
+    network, feed = new_network(samples, TRAIN, 16, rng).to(gpu), Feed(samples, TRAIN, gpu)
+    optimiser = new_optimiser(network, SMALL)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        loss = batch_loss(network, feed, TRAIN)
+        loss.backward()
+        optimiser.step()
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert loss.isfinite()
