@@ -4,6 +4,7 @@ import csv
 import re
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
 from typing import Any
 
 from pydantic_core import to_json
@@ -49,10 +50,12 @@ def show_run(start: Callable[[], RunResult], as_json: bool) -> None:
     """Starts a flow and prints its result, also when it did not complete."""
     show = _print_run_json if as_json else _print_run
     try:
-        show(start())
+        with redirect_stdout(sys.stderr):  # Ray, for one, prints its warnings.
+            result = start()
     except RunNotCompleted as error:
         show(error.result)
         raise
+    show(result)
 
 
 def _print_run_json(result: RunResult) -> None:

@@ -26,6 +26,8 @@ def open_ports(home: Home, service: Service, stack: ExitStack) -> dict[str, sock
     """A listening socket for each server that the user does not bring. `stack` closes them."""
     if not os.environ.get(PASSWORD) and not is_loopback(service.host):
         raise UsageError(f"Others could reach {service.host}, and run code through it. Set {PASSWORD} first.")
+    if not os.environ.get(PASSWORD, "").isascii():
+        raise UsageError(f"Prefect takes only ASCII characters in a password. Change {PASSWORD}.")
     wanted = {"prefect": "PREFECT_API_URL" not in os.environ, "mlflow": home.tracking_uri == home.own_tracking_uri}
     return {
         name: stack.enter_context(_listen(service.host, getattr(service, f"{name}_port"), f"--{name}-port"))

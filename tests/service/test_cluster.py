@@ -7,20 +7,23 @@ from contextlib import suppress
 
 import psutil
 import pytest
+import ray
 from prefect import get_client
 from ray.cluster_utils import Cluster
 
+from storage.settings import Compute
+from tasks.cluster import run_jobs
 from tests.builders import add_labels, labelled, query
 from tests.pipeline import LEDGER
 from tests.service.running import LAST_DAY, command, small_home
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("cluster")]
 
 SEARCH = {"NEWSVANE_TRAINING__ALPHAS": "[0.25, 0.75]", "NEWSVANE_TRAINING__ENSEMBLE": "2"}
 FOLDS = {"NEWSVANE_TEXT__FOLDS": "2", "NEWSVANE_TEXT__EPOCHS": "1"}
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def cluster():
     nodes = Cluster()
     for _ in range(2):
@@ -41,6 +44,7 @@ def kill_a_training(killed, done):
 def test_the_results_equal_the_local_ones_and_survive_a_killed_worker(cluster, tmp_path, tiny_encoder, prefect_server):
     shared = {name: text for name, text in os.environ.items() if name.startswith("PREFECT_")}
     shared |= SEARCH | FOLDS | {"NEWSVANE_TEXT__ENCODER": tiny_encoder, "OMP_NUM_THREADS": "1"}
+    shared["NEWSVANE_COMPUTE__DEVICE"] = "cpu"  # For each job with a GPU, Ray would start a new process.
     flows = (
         ["daily"],
         ["reproduce", "--part", "ours", "--protocol", "paper", "--seeds", 2],
@@ -66,3 +70,8 @@ def test_the_results_equal_the_local_ones_and_survive_a_killed_worker(cluster, t
     assert (spread, len(killed)) == (results("local"), 1)
     with get_client(sync_client=True) as client:
         assert {"encoder", "train", "trial", "fold"} <= {run.name.rpartition("-")[0] for run in client.read_task_runs()}
+
+
+def test_a_job_is_given_a_gpu_where_the_cluster_has_one(cluster, prefect_server):
+    (given,) = run_jobs(Compute(ray_address=cluster.address), "look", [lambda: ray.get_gpu_ids()])
+    assert len(given) == 1

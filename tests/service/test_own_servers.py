@@ -10,7 +10,7 @@ pytestmark = pytest.mark.long
 
 
 def test_prefect_yaml_deploys_to_the_users_server_and_runs_go_to_their_mlflow(home, tmp_path, pytestconfig):
-    theirs, secret = tmp_path / "theirs", ("anyone", "sésame: ouvre-toi")
+    theirs, secret = tmp_path / "theirs", ("anyone", "open: sesame")
     with up(theirs, "--prefect-port", "0", "--mlflow-port", "0", NEWSVANE_PASSWORD=secret[1]) as servers:
         assert requests.post(f"{servers.prefect}/api/deployments/filter").status_code == 401
         assert requests.get(servers.mlflow).status_code == 401
