@@ -19,7 +19,7 @@ from tests.models.thanet.synthetic import make_samples, stocknet_day_lengths
 ENTROPIES = {"antropy": partial(antropy.perm_entropy, normalize=True), "ordpy": ordpy.permutation_entropy}
 
 
-def run() -> list[Comparison]:
+def run(_: object) -> list[Comparison]:
     rng = np.random.default_rng(0)
     samples = make_samples(stocknet_day_lengths(tickers=87, days=120, rng=rng), width=1, rng=rng)
     intents = rng.dirichlet(np.ones(3), len(samples.text_vector))

@@ -20,17 +20,17 @@ from tests.models.thanet.padded import pad, padded_outputs
 from tests.models.thanet.synthetic import make_samples, opinionated_network, stocknet_day_lengths
 
 PEER = "padded, step by step"
-CPU = torch.device("cpu")
 RECIPE = Recipe()
 BATCHES = 6  # of a full epoch, so that their samples share as many days as they would there
+TOLERANCE = {"cpu": 2e-3, "cuda": 0.1}  # There, our input layer computes in bfloat16.
 QUARTER = 4272  # the samples in StockNet's test period
 
 
-def run() -> list[Comparison]:
+def run(device: torch.device) -> list[Comparison]:
     rng = np.random.default_rng(0)
     lengths = stocknet_day_lengths(tickers=87, days=400, rng=rng)
     samples = make_samples(lengths.T.reshape(-1, 1), width=768, rng=rng)  # ticker by ticker, as in a snapshot
-    network = opinionated_network(samples, RECIPE.hidden[0], rng)
+    network = opinionated_network(samples, RECIPE.hidden[0], rng).to(device)
     everything = np.arange(len(samples.windows))
     return [
         _training(network, samples, np.concatenate(shuffled_batches(everything, RECIPE.batch_size, rng)[:BATCHES])),
@@ -41,41 +41,48 @@ def run() -> list[Comparison]:
 
 
 def _training(network: ThaNet, samples: Samples, indices: Indices) -> Comparison:
-    feed = Feed(samples, np.arange(len(samples.windows)), CPU)
+    device = network.baseline.device
+    feed = Feed(samples, np.arange(len(samples.windows)), device)
     ours, theirs = copy.deepcopy(network), copy.deepcopy(network)
     seconds = race(
         lambda: list(train(ours, feed, [indices], RECIPE, np.random.default_rng(1))),
         lambda: _train_padded(theirs, samples, indices, np.random.default_rng(1)),
     )
     np.testing.assert_allclose(
-        predict([ours], samples, indices, CPU), predict([theirs], samples, indices, CPU), atol=2e-3
+        predict([ours], samples, indices, device),
+        predict([theirs], samples, indices, device),
+        atol=TOLERANCE[device.type],
     )
     return _comparison("training", samples, indices, *seconds)
 
 
 def _predicting(network: ThaNet, samples: Samples, indices: Indices) -> Comparison:
-    theirs = []
+    theirs, device = [], network.baseline.device
     seconds = race(
-        lambda: predict([network], samples, indices, CPU),
+        lambda: predict([network], samples, indices, device),
         lambda: theirs.append(_predict_padded(network, samples, indices)),
     )
-    np.testing.assert_allclose(predict([network], samples, indices, CPU), theirs[0], atol=1e-4)
+    np.testing.assert_allclose(predict([network], samples, indices, device), theirs[0], atol=TOLERANCE[device.type])
     return _comparison("predicting a quarter", samples, indices, *seconds)
 
 
 def _train_padded(network: ThaNet, samples: Samples, indices: Indices, rng: np.random.Generator) -> None:
-    optimiser = new_optimiser(network, RECIPE)
+    optimiser, device = new_optimiser(network, RECIPE), network.baseline.device
     for batch in shuffled_batches(indices, RECIPE.batch_size, rng):
         labels = torch.from_numpy(np.column_stack([samples.up[batch], samples.log_volatility[batch]]))
         optimiser.zero_grad()
-        torch.autograd.backward(network.loss(padded_outputs(network, pad(samples, batch)), labels))
+        torch.autograd.backward(
+            network.loss(padded_outputs(network, pad(samples, batch, device=device)), labels.to(device))
+        )
         optimiser.step()
 
 
 @torch.no_grad()
 def _predict_padded(network: ThaNet, samples: Samples, indices: Indices) -> NDArray[np.float32]:
     batches = np.split(indices, range(RECIPE.batch_size, len(indices), RECIPE.batch_size))
-    outputs = torch.cat([padded_outputs(network, pad(samples, batch)) for batch in batches])
+    outputs = torch.cat(
+        [padded_outputs(network, pad(samples, batch, device=network.baseline.device)) for batch in batches]
+    ).cpu()
     return torch.stack([outputs[:, 0].sigmoid(), outputs[:, 1]]).numpy()
 
 

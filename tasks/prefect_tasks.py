@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import wraps
 from typing import ParamSpec, TypeVar, cast
+from uuid import UUID
 
 from prefect import task
 from prefect.artifacts import create_progress_artifact, create_table_artifact, update_progress_artifact
@@ -48,17 +49,18 @@ def as_task(step: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
 @contextmanager
 def _progress_shown() -> Iterator[None]:
     """As one bar for the step, which appears once the step has taken a while."""
-    bar, shown_at = None, time.monotonic()
+    bar: UUID | None = None
+    shown_at = time.monotonic()
 
     def show(what: str, done: int, total: int) -> None:
         nonlocal bar, shown_at
         if time.monotonic() - shown_at > SECONDS_BETWEEN_UPDATES:
             percent, words = 100 * done / max(total, 1), f"{what}: {done:,} of {total:,}"
-            bar = (
-                update_progress_artifact(bar, percent, words)
-                if bar
-                else create_progress_artifact(percent, description=words)
-            )
+            with suppress(Exception):  # A server that is restarting must not end a long training.
+                if bar:
+                    update_progress_artifact(bar, percent, words)
+                else:
+                    bar = cast(UUID, create_progress_artifact(percent, description=words))
             shown_at = time.monotonic()
 
     listening = LISTENER.set(show)

@@ -104,6 +104,18 @@ def test_the_single_flows_do_what_daily_does(newsvane, server):
     assert len(newsvane("status", "--json").json["runs"]) == 6
 
 
+def test_a_long_step_shows_its_progress_and_links_to_its_mlflow_run(newsvane, workspace, configure, monkeypatch):
+    add_market(workspace, LAST_DAY)
+    monkeypatch.setattr("tasks.prefect_tasks.SECONDS_BETWEEN_UPDATES", 0)
+    assert newsvane("run", "train-thanet", "--as-of", LAST_DAY).status == 0
+    (logged,) = logged_runs(workspace)
+    with get_client(sync_client=True) as client:
+        own = [one for one in client.read_artifacts() if str(one.flow_run_id) in logged.data.tags["prefect_run"]]
+    assert {one.data for one in own if one.type == "progress"} == {100}
+    assert any(logged.info.run_id in one.data for one in own if one.key == "mlflow-run")
+    assert {one.dataset.name for one in logged.inputs.dataset_inputs} >= {"train samples", "test samples"}
+
+
 def test_a_closed_day_is_a_clean_no_op(newsvane, server):
     outcome = newsvane("run", "daily", "--as-of", "2025-01-09")
     assert (outcome.status, "closed on 2025-01-09" in outcome.out, server.calls) == (0, True, [])

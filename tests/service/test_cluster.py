@@ -29,6 +29,7 @@ def cluster():
     for _ in range(2):
         nodes.add_node(num_cpus=1, num_gpus=1, include_dashboard=False, object_store_memory=10**8)
     yield nodes
+    ray.shutdown()
     nodes.shutdown()
 
 

@@ -51,7 +51,7 @@ def test_the_demo_and_the_service_work_from_a_wheel_and_git_installs_the_same(tm
     if (checkout / ".git").exists() and not subprocess.check_output(["git", "status", "--porcelain"], cwd=checkout):
 
         def shipped(folder):
-            files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc")
+            files = (path for path in folder.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
             return {path.relative_to(folder): path.read_bytes() for path in files if ".dist-info" not in str(path)}
 
         assert shipped(install(tmp_path / "from-git", f"git+{checkout.as_uri()}")) == shipped(packages)

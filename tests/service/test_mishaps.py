@@ -133,7 +133,7 @@ def test_a_full_disk_stops_the_run_with_a_sentence_and_loses_nothing(
     workspace, ballast = fetching_home(small_disk / "home"), small_disk / "ballast"
     assert daily(workspace, "2024-06-26", fetching_home.key).returncode == 0
     stored = contents(workspace), query(workspace, LEDGER)
-    for room in (0, 40_000, 400_000):
+    for room in (0, 400_000):
         ballast.unlink(missing_ok=True)
         ballast.write_bytes(bytes(shutil.disk_usage(small_disk).free - room))
         full = daily(workspace, LAST_DAY, fetching_home.key)

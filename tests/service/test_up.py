@@ -166,12 +166,15 @@ def test_of_several_missed_runs_only_the_last_does_the_work(service, home):
     assert value(home, "SELECT count(*) FROM runs WHERE flow = 'validate'") == 1
 
 
-def test_a_run_that_dies_with_its_worker_is_marked_crashed_and_frees_its_queue(service, home, webhook):
+def test_a_long_run_holds_up_only_its_own_queue_and_frees_it_when_killed(service, home, webhook):
     start = partial(service.api, f"deployments/{service.deployment('features')['id']}/create_flow_run")
     with waiting_lock(home.home.folder("locks") / "features.lock", "features", 0, ""):
         start()
         eventually(lambda: list((home.home.root / "locks" / "runs").glob("*.json")))
         start()
+        service.api(f"deployments/{service.deployment('ingest')['id']}/create_flow_run")
+        eventually(lambda: len(service.runs("ingest", "COMPLETED")) == 2)
+        assert [len(service.runs("features", state)) for state in ("RUNNING", "SCHEDULED")] == [1, 1]
         for process in (*(worker := service.part("worker")).children(recursive=True), worker):
             process.kill()
         eventually(lambda: service.runs("features", "CRASHED"))

@@ -26,14 +26,14 @@ class Padded:
     context: Tensor
 
 
-def pad(samples: Samples, indices: Indices, slots: int = 30) -> Padded:
+def pad(samples: Samples, indices: Indices, slots: int = 30, device: torch.device | str = "cpu") -> Padded:
     windows = samples.windows[indices][..., None]
     texts = samples.day_offsets[windows] + np.arange(slots)
     mask = (windows >= 0) & (texts < samples.day_offsets[windows + 1])
     texts = np.where(mask, texts, 0)
-    vectors = torch.from_numpy(samples.vectors[samples.text_vector[texts]]).float()
+    vectors = torch.from_numpy(samples.vectors[samples.text_vector[texts]]).to(device).float()
     context = np.hstack([samples.context[indices], samples.market[indices]])
-    return Padded(vectors, *map(torch.from_numpy, (samples.text_gap[texts], mask, context)))
+    return Padded(vectors, *(torch.from_numpy(one).to(device) for one in (samples.text_gap[texts], mask, context)))
 
 
 def padded_outputs(network: ThaNet, batch: Padded) -> Tensor:
