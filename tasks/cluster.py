@@ -72,7 +72,7 @@ def _connect(address: str, device: str) -> tuple[Any, bool]:
     except (OSError, ValueError) as error:
         raise NewsvaneError(f"No Ray cluster answers at {address} ({error}). Check compute.ray_address.") from error
     runner = RayTaskRunner(address, {"logging_level": logging.ERROR, "log_to_driver": False}).__enter__()
-    gpus = ray.cluster_resources().get("GPU", 0)  # type: ignore[no-untyped-call]
+    gpus = ray.cluster_resources().get("GPU", 0)
     if device == "cuda" and not gpus:
         raise NewsvaneError(f'compute.device is "cuda", but the Ray cluster at {address} has no GPU.')
     log.info("Using the Ray cluster at %s, which has %d GPUs.", address, gpus)

@@ -49,7 +49,7 @@ def _listen(host: str, port: int, option: str) -> socket.socket:
 
 def answers(url: str, password: str = "", seconds: float = 1) -> bool:
     try:
-        return requests.get(url, auth=("newsvane", password.encode()) if password else None, timeout=seconds).ok
+        return requests.get(url, auth=("newsvane", password) if password else None, timeout=seconds).ok
     except requests.RequestException:
         return False
 

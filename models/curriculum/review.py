@@ -43,4 +43,4 @@ def _review(hidden: int, shard: int, study: Study) -> NDArray[np.float64]:
 def _shards(samples: int, count: int, seed: int) -> NDArray[np.int64]:
     """Each sample's shard. Neighbours share texts, so short runs of them stay together, unseen by the other copies."""
     runs = np.arange(samples) // np.clip(samples // (count * FEWEST_RUNS), 1, LONGEST_RUN)
-    return np.random.default_rng([seed, 0]).permutation(int(runs[-1]) + 1)[runs] % count
+    return np.asarray(np.random.default_rng([seed, 0]).permutation(int(runs[-1]) + 1)[runs] % count)

@@ -27,5 +27,5 @@ def ui_app(home: Home) -> "ASGIApp":
     os.environ[constants.ARTIFACT_ROOT_ENV_VAR] = artifact_root(home)
     from mlflow.server.fastapi_app import create_fastapi_app
 
-    app: ASGIApp = create_fastapi_app()  # type: ignore[no-untyped-call]
+    app: ASGIApp = create_fastapi_app()
     return app

@@ -175,7 +175,8 @@ class Tracker:
 def _started(
     client: MlflowClient, experiment_id: str, name: str, tags: dict[str, str], started_at: datetime | None = None
 ) -> Iterator[Run]:
-    run_id = client.create_run(experiment_id, started_at and int(started_at.timestamp() * 1000), tags, name).info.run_id
+    start_time = int(started_at.timestamp() * 1000) if started_at else None
+    run_id = client.create_run(experiment_id, start_time, tags, name).info.run_id
     try:
         yield Run(client, run_id)
     except BaseException:
@@ -192,7 +193,7 @@ def _as_default(client: MlflowClient) -> Iterator[None]:
     try:
         yield
     finally:
-        mlflow.set_tracking_uri(users_own)
+        mlflow.set_tracking_uri(users_own)  # type: ignore[arg-type]
 
 
 def _labelled(name: str, simulated: bool) -> str:
