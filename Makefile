@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo demo-ui test test-long lint install
+.PHONY: demo demo-ui test test-long test-mishaps lint install
 
 demo: $(INSTALLED)
 	$(BIN)/newsvane demo
@@ -16,6 +16,9 @@ test: $(INSTALLED)
 
 test-long: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup -m long
+
+test-mishaps: $(INSTALLED)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 -m mishap
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

@@ -13,7 +13,6 @@ from tasks.text import folds
 from tasks.text.champion import required_champion
 from tasks.text.labelling import label_articles
 from tasks.text.step import train_text_model
-from tasks.tracking.tracker import Tracker
 from tasks.training.promotion import follow_aliases
 from tasks.training.step import ensure_champion, train_model
 from tests.builders import add_labels, add_market, labelled, query, value
@@ -85,7 +84,7 @@ def test_a_worse_or_narrower_model_stays_the_challenger(text_home):
     with pytest.raises(NewsvaneError, match="has not learned sentiment"):
         load_text_models(text_home("champion"), DAY)
 
-    Tracker(text_home().home).set_alias("text", "champion", 2)
+    registry(text_home()).set_registered_model_alias("text", "champion", "2")
     follow_aliases(text_home(), DAY)
     assert load_text_models(text_home("champion"), DAY).sentiment_revision == "champion-2"
 

@@ -5,7 +5,6 @@ import pytest
 from storage.ledger import champion_on, trained_models
 from storage.snapshots import Snapshot
 from tasks.features.text_models import TextModels
-from tasks.tracking.tracker import Tracker
 from tasks.training.step import train_model
 from tests.builders import QUICK_RETRAINING, QUICK_TRAINING, add_market, query
 from tests.pipeline import aliases, registry, run_day, run_day_and_retrain
@@ -66,7 +65,7 @@ def test_the_cost_of_a_warm_start_does_not_grow_with_history(quick_home, monkeyp
 def test_moving_the_alias_by_hand_rolls_back_from_the_next_run(workspace, quick_home):
     train(quick_home, promote=True, seed=1)
     run_day(workspace, date(2024, 6, 27))
-    Tracker(workspace).set_alias("thanet", "champion", 1)
+    registry(workspace).set_registered_model_alias("thanet", "champion", "1")
     run_day_and_retrain(quick_home(retraining={"daily": False}), LAST_DAY)
 
     assert query(workspace, "SELECT DISTINCT day(day), model_version FROM predictions ORDER BY 1") == [
