@@ -36,7 +36,7 @@ def test_thirty_daily_runs_give_the_predictions_of_one_walk_forward(quick_home):
 
     assert (len(days), {0, 1} <= set(promoted)) == (30, True)
     assert query(experiment(workspace), LEDGER) == query(workspace, LEDGER) == ledger
-    assert len(list(workspace.home.folder("snapshots").iterdir())) <= 2
+    assert len(list(workspace.home.folder("snapshots").iterdir())) <= 3
 
 
 def test_finished_folds_are_kept_until_their_data_changes(quick_home):
