@@ -27,9 +27,9 @@ def run(_: object) -> list[Comparison]:
     inputs = (intents, samples.day_offsets, samples.windows, prices)
 
     def against(library: str, entropy: Callable[[list[float]], float]) -> Comparison:
-        ours, peer = partial(stock_complexity, *inputs), partial(plain_complexity, *inputs, entropy)
-        np.testing.assert_allclose(ours(), peer(), atol=1e-9)
-        our_rate, peer_rate = (len(prices) / seconds for seconds in race(ours, peer))
+        ours, peer = race(partial(stock_complexity, *inputs), partial(plain_complexity, *inputs, entropy))
+        np.testing.assert_allclose(ours.result, peer.result, atol=1e-9)
+        our_rate, peer_rate = len(prices) / ours.seconds, len(prices) / peer.seconds
         details = {"samples_per_second": our_rate, "peer_samples_per_second": peer_rate}
         return Comparison("stock complexity", f"{library} with dtaidistance", our_rate / peer_rate, details)
 

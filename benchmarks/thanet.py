@@ -44,7 +44,7 @@ def _training(network: ThaNet, samples: Samples, indices: Indices) -> Comparison
     device = network.baseline.device
     feed = Feed(samples, np.arange(len(samples.windows)), device)
     ours, theirs = copy.deepcopy(network), copy.deepcopy(network)
-    seconds = race(
+    laps = race(
         lambda: list(train(ours, feed, [indices], RECIPE, np.random.default_rng(1))),
         lambda: _train_padded(theirs, samples, indices, np.random.default_rng(1)),
     )
@@ -53,17 +53,16 @@ def _training(network: ThaNet, samples: Samples, indices: Indices) -> Comparison
         predict([theirs], samples, indices, device),
         atol=TOLERANCE[device.type],
     )
-    return _comparison("training", samples, indices, *seconds)
+    return _comparison("training", samples, indices, *(lap.seconds for lap in laps))
 
 
 def _predicting(network: ThaNet, samples: Samples, indices: Indices) -> Comparison:
-    theirs, device = [], network.baseline.device
-    seconds = race(
-        lambda: predict([network], samples, indices, device),
-        lambda: theirs.append(_predict_padded(network, samples, indices)),
+    device = network.baseline.device
+    ours, peer = race(
+        lambda: predict([network], samples, indices, device), lambda: _predict_padded(network, samples, indices)
     )
-    np.testing.assert_allclose(predict([network], samples, indices, device), theirs[0], atol=TOLERANCE[device.type])
-    return _comparison("predicting a quarter", samples, indices, *seconds)
+    np.testing.assert_allclose(ours.result, peer.result, atol=TOLERANCE[device.type])
+    return _comparison("predicting a quarter", samples, indices, ours.seconds, peer.seconds)
 
 
 def _train_padded(network: ThaNet, samples: Samples, indices: Indices, rng: np.random.Generator) -> None:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import torch
 
@@ -17,15 +18,21 @@ class Comparison:
     details: dict[str, float] = field(default_factory=dict)
 
 
-def race(ours: Callable[[], object], peer: Callable[[], object], rounds: int = 3) -> tuple[float, float]:
-    """The best time of each in seconds. They take turns, so that a busy spell hits both."""
-    turns = [(_seconds(ours), _seconds(peer)) for _ in range(rounds)]
-    return min(turn[0] for turn in turns), min(turn[1] for turn in turns)
+@dataclass(frozen=True)
+class Lap:
+    seconds: float
+    result: Any
 
 
-def _seconds(work: Callable[[], object]) -> float:
+def race(*runners: Callable[[], object], rounds: int = 3) -> list[Lap]:
+    """The best lap of each. They take turns, so that a busy spell hits all."""
+    turns = [list(map(_lap, runners)) for _ in range(rounds)]
+    return [min(laps, key=lambda lap: lap.seconds) for laps in zip(*turns, strict=True)]
+
+
+def _lap(work: Callable[[], object]) -> Lap:
     started = time.perf_counter()
-    work()
+    result = work()
     if torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
         torch.cuda.synchronize()
-    return time.perf_counter() - started
+    return Lap(time.perf_counter() - started, result)

@@ -1,5 +1,7 @@
 """The environment that Prefect, MLflow and the other libraries read when they are imported."""
 
+import atexit
+import gc
 import os
 
 from storage.home import Home
@@ -13,7 +15,9 @@ FOR_EVERY_RUN = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_MODEL_CATALOG_URI": "",
     "MLFLOW_RECORD_ENV_VARS_IN_MODEL_LOGGING": "false",
-    # torch's idle threads would spin, and take the cores from any other run that wants them.
+    # torch's idle threads would spin for long, and take the cores from any other run that wants them. With no
+    # spinning at all, waking them for each small operation doubles the time of a training.
+    "GOMP_SPINCOUNT": "10000",
     "OMP_WAIT_POLICY": "PASSIVE",
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
     "PREFECT_LOGGING_EXTRA_LOGGERS": "newsvane",
@@ -32,3 +36,9 @@ def prepare_environment(home: Home) -> None:
     }
     for name, value in wanted.items():
         os.environ.setdefault(name, value)
+
+
+def collect_garbage_rarely() -> None:
+    """The libraries' imports and parsed JSON are millions of lasting objects, which Python would keep rescanning."""
+    gc.set_threshold(200_000, 20, 20)
+    atexit.register(gc.freeze)

@@ -15,11 +15,12 @@ def with_outcomes(connection: Connection, predictions: pd.DataFrame, as_of: date
     `since_last_close` spans a halt, and leaves out the jump of a suspected split. With no bar, the returns are null.
     """
     connection.register("predicted", predictions)
+    since = scalar(connection, "SELECT min(day) FROM predicted") or as_of
     query = """
         WITH bars AS (
             SELECT ticker, day, open_to_close,
                 if(suspected_split, 1, coalesce(overnight_ratio, 1)) * (1 + open_to_close) - 1 AS since_last_close
-            FROM adjusted_bars($as_of)
+            FROM adjusted_bars($as_of, since := $since::DATE)
             WHERE ticker IN (SELECT ticker FROM predicted) AND day IN (SELECT day::DATE FROM predicted)
         )
         SELECT *, if(p_up IS NULL, NULL, coalesce(bullish - bearish, 0)) AS tone
@@ -27,7 +28,7 @@ def with_outcomes(connection: Connection, predictions: pd.DataFrame, as_of: date
         LEFT JOIN (SELECT ticker, day, bullish, bearish FROM stored_sentiment) USING (ticker, day)
         WHERE day < $as_of ORDER BY day, ticker
     """
-    return connection.execute(query, {"as_of": as_of}).df()
+    return connection.execute(query, {"as_of": as_of, "since": since}).df()
 
 
 def variants_tried(connection: Connection, variant: str) -> int:
@@ -65,8 +66,9 @@ def store_trades(connection: Connection, trades: pd.DataFrame, as_of: date) -> i
     connection.execute("""
         CREATE TEMP VIEW offered AS SELECT ticker, day::DATE AS day, strategy, weight, gross_return, cost FROM computed;
         CREATE TEMP TABLE changed AS
-        SELECT DISTINCT day
-        FROM ((FROM offered EXCEPT FROM stored_trades) UNION (FROM stored_trades EXCEPT FROM offered));
+        SELECT day FROM (SELECT day, sum(hash(offered)) AS digest FROM offered GROUP BY day) ours
+        FULL JOIN (SELECT day, sum(hash(stored_trades)) AS digest FROM stored_trades GROUP BY day) theirs USING (day)
+        WHERE ours.digest IS DISTINCT FROM theirs.digest;
         DELETE FROM stored_trades WHERE day IN (FROM changed);
         INSERT INTO stored_trades FROM offered SEMI JOIN changed USING (day);
     """)

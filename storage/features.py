@@ -74,18 +74,25 @@ def _counted_mentions(
 
 
 def unprocessed_texts(connection: Connection, model: str, text_hashes: NDArray[np.int64]) -> pa.Table:
-    """The `text_hash`, `title`, `summary` and joined `text` of those that `model` has no stored output for."""
+    """The `text_hash`, `title`, `summary` and joined `text` of those that `model` has no stored output for.
+
+    Oldest first, so that the outputs of recent texts lie together and are read without the rest.
+    """
     connection.register("wanted", pa.table({"text_hash": text_hashes}))
     query = """
         WITH missing AS (FROM wanted ANTI JOIN (SELECT text_hash FROM text_outputs WHERE model = ?) USING (text_hash))
-        SELECT DISTINCT ON (text_hash) text_hash, title, summary, model_text(title, summary) AS text
-        FROM stored_articles SEMI JOIN missing USING (text_hash) ORDER BY text_hash, known_at, article_id
+        SELECT text_hash, title, summary, model_text(title, summary) AS text
+        FROM stored_articles SEMI JOIN missing USING (text_hash)
+        QUALIFY row_number() OVER (PARTITION BY text_hash ORDER BY known_at, article_id) = 1
+        ORDER BY known_at, text_hash
     """
     return arrow_table(connection, query, [model])
 
 
 def store_outputs(connection: Connection, model: str, text_hashes: pa.ChunkedArray, outputs: np.ndarray) -> None:
-    blobs = pa.array([row.tobytes() for row in outputs], pa.binary())
+    blobs = pa.FixedSizeBinaryArray.from_buffers(
+        pa.binary(outputs[0].nbytes), len(outputs), [None, pa.py_buffer(np.ascontiguousarray(outputs))]
+    )
     connection.register("computed", pa.table({"text_hash": text_hashes, "output": blobs}))
     connection.execute(
         """
@@ -102,7 +109,8 @@ def read_outputs(connection: Connection, model: str, text_hashes: NDArray[np.int
     query = "SELECT text_hash, output FROM text_outputs SEMI JOIN wanted USING (text_hash) WHERE model = ?"
     outputs, filled = np.empty((0, 0), dtype), 0
     for batch in connection.sql(query, params=[model]).to_arrow_reader(20_000):
-        block = np.frombuffer(b"".join(batch["output"].to_pylist()), dtype).reshape(len(batch), -1)
+        blobs = batch["output"].cast(pa.binary(size := len(batch["output"][0].as_py())))
+        block = np.frombuffer(blobs.buffers()[1][: len(blobs) * size], dtype).reshape(len(blobs), -1)
         if not filled:
             outputs = np.empty((len(text_hashes), block.shape[1]), dtype)
         outputs[text_hashes.searchsorted(batch["text_hash"].to_numpy())] = block

@@ -71,8 +71,8 @@ def stored_adjusted_series(connection: Connection, tickers: Sequence[str]) -> pd
 def read_bars(connection: Connection, tickers: Sequence[str], since: date, as_of: date) -> pd.DataFrame:
     """Bars from `since` that were known at the cutoff of `as_of`, with their adjustment factors and returns."""
     query = """
-        SELECT * EXCLUDE (source, basis, closes_at) FROM adjusted_bars($as_of)
-        WHERE day >= $since AND ticker IN (SELECT unnest($tickers::VARCHAR[])) ORDER BY ticker, day
+        SELECT * EXCLUDE (source, basis, closes_at) FROM adjusted_bars($as_of, since := $since::DATE)
+        WHERE ticker IN (SELECT unnest($tickers::VARCHAR[])) ORDER BY ticker, day
     """
     return connection.execute(query, {"tickers": list(tickers), "since": since, "as_of": as_of}).df()
 

@@ -9,6 +9,7 @@ import typer
 from deployments.cli import imports, keeping, reading, run, service, texts
 from deployments.cli.common import HomeOption, chosen_home
 from deployments.cli.output import plain
+from deployments.environment import collect_garbage_rarely
 from storage.errors import NewsvaneError, UsageError
 from storage.home import open_home
 
@@ -45,6 +46,7 @@ def init(
 
 
 def main() -> None:
+    collect_garbage_rarely()
     log = logging.getLogger("newsvane")
     log.setLevel(logging.INFO)
     log.addHandler(logging.StreamHandler())

@@ -14,7 +14,7 @@ from functools import partial
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
-from deployments.environment import PASSWORD
+from deployments.environment import PASSWORD, collect_garbage_rarely
 from deployments.service.process import POOL, READY, SECONDS_TO_STOP
 from storage.errors import NewsvaneError
 from storage.home import Home, open_home
@@ -97,6 +97,7 @@ def _end_with_the_parent() -> None:
 
 
 def main(name: str, *listener: str) -> None:
+    collect_garbage_rarely()
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
     parts: dict[str, Callable[..., None]] = {
         "prefect": serve_prefect,

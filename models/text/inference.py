@@ -15,8 +15,9 @@ from models.device import fastest_dtype
 from models.text.batches import Batch, batches_by_length
 from models.text.checkpoint import Checkpoint
 from models.text.loading import load_model, load_tokenizer, loading, token_limit
+from models.text.prepacking import prepack
 
-CPU_TOKEN_BUDGET = 1024  # Enough rows for the matrix product to reach its peak; more only spill out of the cache.
+CPU_TOKEN_BUDGET = 512  # Enough rows for the matrix product to reach its peak; more only spill out of the cache.
 GPU_TOKEN_BUDGET = 32768
 
 # From the model's output and the mask of real tokens to one row per text.
@@ -40,6 +41,8 @@ class Inference:
         with loading(checkpoint):
             self.model = load_model(checkpoint, auto_class, fastest_dtype(device), unused)
             torch.nn.Module.to(self.model, device)
+            if device.type == "cpu":
+                prepack(self.model, self._budget)
             self._tokenizer = load_tokenizer(checkpoint, self.model.config)
             self._limit = token_limit(self.model, self._tokenizer)
             # A trial also shows up a model that loads but is no text encoder, before any long work.
@@ -58,7 +61,13 @@ class Inference:
         return results
 
     def _batches(self, texts: Sequence[str]) -> list[Batch]:
-        tokens = self._tokenizer(list(texts), truncation=True, max_length=self._limit)
+        tokens = self._tokenizer(
+            list(texts),
+            truncation=True,
+            max_length=self._limit,
+            return_attention_mask=False,
+            return_token_type_ids=False,
+        )
         return list(batches_by_length(tokens["input_ids"], self._budget, self._tokenizer.pad_token_id or 0))
 
     @torch.inference_mode()

@@ -5,11 +5,13 @@ CREATE OR REPLACE MACRO digest(text) AS ('0x' || left(md5(text), 15))::BIGINT;
 
 -- What the text models read. Links say nothing and make up a third of a tweet's tokens.
 CREATE OR REPLACE MACRO model_text(title, summary) AS
-    trim(regexp_replace(concat_ws(' ', title, summary), '\s*https?://\S+', '', 'g'));
+    trim(if(contains(title, '://') OR contains(summary, '://'),
+        regexp_replace(concat_ws(' ', title, summary), '\s*https?://\S+', '', 'g'), concat_ws(' ', title, summary)));
 
 -- Letters and digits, and the signs that tell +5% from -5% and 1.5 from 15.
+-- Spaces go in a step of their own, because each match of the expression is slow.
 CREATE OR REPLACE MACRO story_text(text) AS
-    regexp_replace(lower(nfc_normalize(text)), '([-+.]\d)|[^\pL\pN]', '\1', 'g');
+    replace(regexp_replace(lower(nfc_normalize(text)), '([-+.]\d)|[^\pL\pN ]', '\1', 'g'), ' ', '');
 
 CREATE OR REPLACE VIEW articles AS
 SELECT a.article_id, published_at, first_seen_at, known_at, title, summary, coalesce(a.body, s.body) AS body, url,
@@ -39,22 +41,27 @@ FROM stored_mentions m LEFT JOIN revised r USING (article_id, ticker);
 CREATE OR REPLACE VIEW mentions AS FROM scored_mentions(true);
 
 -- Each ticker's bars before a day, all from one source: the one with most of the last four weeks, then the longest.
-CREATE OR REPLACE MACRO chosen_bars(before) AS TABLE
-WITH known AS (FROM bar_versions WHERE is_current AND day < before AND day IN (SELECT day FROM trading_days)),
+-- They start at the last bar before `since`, which the next one's return needs, or at the last adjusted close.
+CREATE OR REPLACE MACRO chosen_bars(before, since := DATE '0001-01-01') AS TABLE
+WITH known AS NOT MATERIALIZED (
+    FROM bar_versions WHERE is_current AND day < before AND day IN (SELECT day FROM trading_days)
+),
 latest AS (SELECT ticker, max(day) AS last_day FROM known GROUP BY ticker),
 counted AS (
-    SELECT ticker, source, basis, count(*) FILTER (day > last_day - 28) AS recent, count(*) AS total
+    SELECT ticker, source, basis, count(*) FILTER (day > last_day - 28) AS recent, count(*) AS total,
+        coalesce(max(day) FILTER (day < since AND adj_close IS NOT NULL), max(day) FILTER (day < since), min(day))
+            AS first_day
     FROM known JOIN latest USING (ticker) GROUP BY ticker, source, basis
 ),
 chosen AS (
     FROM counted QUALIFY row_number() OVER (PARTITION BY ticker ORDER BY recent DESC, total DESC, source, basis) = 1
 )
-FROM known SEMI JOIN chosen USING (ticker, source, basis);
+SELECT known.* FROM known JOIN chosen USING (ticker, source, basis) WHERE day >= first_day;
 
--- The same with returns. A price times `factor` is adjusted for splits and dividends. For raw bars the factor grows
--- forwards from the first bar, so that no later event changes it.
-CREATE OR REPLACE MACRO adjusted_bars(before) AS TABLE
-WITH bars AS (FROM chosen_bars(before)),
+-- The same with returns, from `since`. A price times `factor` is adjusted for splits and dividends, up to a constant.
+-- For raw bars the factor grows forwards, so that no later event changes it.
+CREATE OR REPLACE MACRO adjusted_bars(before, since := DATE '0001-01-01') AS TABLE
+WITH bars AS (FROM chosen_bars(before, since := since)),
 events AS (
     SELECT b.ticker, b.day, product(if(kind = 'split', value, 1 + value / b.close)) AS step
     FROM (FROM action_versions WHERE is_current) a
@@ -79,7 +86,7 @@ SELECT ticker, day, open, high, low, close, volume, source, basis, closes_at, fa
     coalesce(round(jump) >= 2 AND abs(jump / round(jump) - 1) < 0.05, false) AS suspected_split,
     if(days_apart = 1 AND NOT suspected_split, close * factor / previous_close - 1, NULL) AS close_to_close,
     close / open - 1 AS open_to_close
-FROM paired;
+FROM paired WHERE day >= since;
 
 CREATE OR REPLACE VIEW prices AS
 SELECT ticker, day, open, high, low, close,

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
@@ -31,7 +32,8 @@ if TYPE_CHECKING:
 
 VENDOR, CHAMPION = "vendor", "champion"
 TRIAL = pa.table({"text": ["Shares rose."], "title": ["Shares rose."], "summary": [""]})
-TEXTS_PER_SAVE = 2048  # A killed run loses at most this many.
+TEXTS_IN_A_SHARD = 2048
+SECONDS_BETWEEN_SAVES = 5  # Or the time of one shard, if that is longer. A killed run loses no more.
 OTHER_VALUES = {
     "encoder": 'any hub id or folder, such as "sentence-transformers/all-MiniLM-L6-v2"',
     "sentiment": '"vendor" for Alpha Vantage\'s own scores, "champion" for the model of `newsvane run train-text`, '
@@ -128,21 +130,23 @@ class TextModels:
         warehouse, compute = self._workspace.warehouse, self._workspace.settings.compute
         with warehouse.read() as connection:
             missing = unprocessed_texts(connection, key, np.unique(texts.text_hash))
-        starts = range(0, len(missing), TEXTS_PER_SAVE)
+        starts = range(0, len(missing), TEXTS_IN_A_SHARD)
         # Taken, not sliced: a slice would be pickled with the whole table.
-        shards = (missing.take(np.arange(start, min(start + TEXTS_PER_SAVE, len(missing)))) for start in starts)
+        shards = (missing.take(np.arange(start, min(start + TEXTS_IN_A_SHARD, len(missing)))) for start in starts)
         work = (
             partial(load_and_apply, self._loader(setting), compute.device)
             if compute.ray_address
             else partial(self._apply, setting)
         )
+        unsaved, saved, saved_at = list[np.ndarray](), 0, time.monotonic()
         with progress_bar() as report:
-            for start, outputs in zip(
-                starts, run_jobs(compute, setting, (partial(work, one) for one in shards)), strict=True
-            ):
-                with warehouse.write() as connection:
-                    store_outputs(connection, key, missing["text_hash"].slice(start, TEXTS_PER_SAVE), outputs)
-                report(what, start + len(outputs), len(missing))
+            for outputs in run_jobs(compute, setting, (partial(work, one) for one in shards)):
+                unsaved.append(outputs)
+                report(what, done := saved + sum(map(len, unsaved)), len(missing))
+                if done == len(missing) or time.monotonic() - saved_at > SECONDS_BETWEEN_SAVES:
+                    with warehouse.write() as connection:
+                        store_outputs(connection, key, missing["text_hash"][saved:done], np.concatenate(unsaved))
+                    unsaved, saved, saved_at = [], done, time.monotonic()
         return len(missing)
 
     def _read(self, key: str, texts: pd.DataFrame, dtype: type) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,7 @@
 """Importing users' files. Each file loads whole or not at all, and a refused file doesn't stop the others."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from storage.errors import NewsvaneError
+from storage.files import scratch_folder
 from storage.labels import merge_names
 from storage.loads import Tally
 from storage.prices import contested_series
@@ -23,12 +25,14 @@ from tasks.ingest.files.news import read_news
 from tasks.ingest.files.options import FileOptions
 from tasks.ingest.files.paths import find_files
 from tasks.ingest.files.prices import read_prices
-from tasks.ingest.loading import labelled_news, labelled_prices, load_labels, load_news, load_prices
+from tasks.ingest.loading import labelled_news, labelled_prices, load_labels, load_prices, stage_news, store_staged_news
 from tasks.progress import tracked
 
 # Small files are checked and merged together, because each check and each transaction has a fixed cost.
-ARTICLES_PER_LOAD = 100_000
+ARTICLES_PER_LOAD = 150_000
 BARS_PER_LOAD = 500_000
+LOADS_WAITING = 2
+BYTES_PER_CHECK = 40_000_000
 
 
 @dataclass
@@ -105,17 +109,36 @@ def import_names(workspace: Workspace, paths: Sequence[Path], options: FileOptio
 def _import_news(
     workspace: Workspace, paths: Sequence[Path], read: Callable[[Path], Iterable[pa.Table]], imported: Imported
 ) -> None:
+    """DuckDB merges each load on a thread, while this one reads and checks the next."""
     waiting: list[pa.Table] = []
-    for path in tracked(paths, "Reading news"):
-        with imported.refusing(path):
-            chunks = map(partial(labelled_news, origin=str(path.absolute())), read(path))
-            if len(head := list(islice(chunks, 2))) == 2:
-                imported.count("news", load_news(workspace, chain(head, chunks)))
-            else:
-                waiting += head
-        if waiting and (sum(map(len, waiting)) >= ARTICLES_PER_LOAD or path == paths[-1]):
-            imported.count("news", load_news(workspace, [pa.concat_tables(waiting)]))
+    merges: list[Future[Tally]] = []
+    with scratch_folder(workspace.home) as scratch, ThreadPoolExecutor(1) as merging:
+
+        def load(chunks: Iterable[pa.Table]) -> None:
+            merges.append(merging.submit(store_staged_news, workspace, stage_news(workspace, chunks, scratch)))
+
+        for path in tracked(paths, "Reading news"):
+            with imported.refusing(path):
+                chunks = map(partial(labelled_news, origin=str(path.absolute())), read(path))
+                if len(head := list(islice(chunks, 2))) == 2:
+                    load(_joined(chain(head, chunks)))
+                else:
+                    waiting += head
+            if waiting and (sum(map(len, waiting)) >= ARTICLES_PER_LOAD or path == paths[-1]):
+                load([pa.concat_tables(waiting)])
+                waiting = []
+            while len(merges) > (0 if path == paths[-1] else LOADS_WAITING):
+                imported.count("news", merges.pop(0).result())
+
+
+def _joined(chunks: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    waiting: list[pa.Table] = []
+    for chunk in chunks:
+        if sum(one.nbytes for one in waiting) >= BYTES_PER_CHECK:
+            yield pa.concat_tables(waiting)
             waiting = []
+        waiting.append(chunk)
+    yield pa.concat_tables(waiting)
 
 
 def _import_prices(workspace: Workspace, paths: Sequence[Path], options: FileOptions, imported: Imported) -> None:

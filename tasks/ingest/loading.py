@@ -1,5 +1,7 @@
 """From read rows to the warehouse: spell tickers one way, check, quarantine, and merge in one transaction."""
 
+import shutil
+import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -25,6 +27,8 @@ from storage.workspace import Workspace
 from tasks.ingest.restatement import align_with_stored
 from tasks.validation.row_rules import judge_actions, judge_bars, judge_labels, judge_news
 
+ACCEPTED, REJECTED = "accepted.parquet", "rejected.parquet"
+UNPACKED = {"use_dictionary": False, "compression": "none", "write_statistics": False}  # The file lives for seconds.
 STAGED_NEWS = pa.schema(
     [*NEWS, ("origin", pa.string()), ("serial", pa.int64()), ("known_at", MOMENT), ("day", pa.date32())]
 )
@@ -46,12 +50,33 @@ def labelled_prices(prices: Prices, origin: str, received_at: datetime) -> Price
 def load_news(workspace: Workspace, chunks: Iterable[pa.Table], progress: Sequence[Progress] = ()) -> Tally:
     """Stores all the chunks of labelled news or, if reading one of them fails, none. One is in memory at a time."""
     with scratch_folder(workspace.home) as scratch:
-        accepted, rejected = scratch / "accepted.parquet", scratch / "rejected.parquet"
-        _stage_news(workspace, chunks, accepted, rejected)
-        with workspace.warehouse.write() as connection:
-            begin_load(connection, workspace.now())
-            tally = merge_news(connection, accepted) + Tally(quarantined=quarantine.hold(connection, "news", rejected))
-            record_progress(connection, progress)
+        return store_staged_news(workspace, stage_news(workspace, chunks, scratch), progress)
+
+
+def stage_news(workspace: Workspace, chunks: Iterable[pa.Table], scratch: Path) -> Path:
+    """Checks the chunks, and writes the good rows and the bad into a new folder within `scratch`."""
+    aliases = {entry.news_symbol: entry.ticker for entry in workspace.settings.market.tickers}
+    staged, serial = Path(tempfile.mkdtemp(dir=scratch)), 0
+    with (
+        pq.ParquetWriter(staged / ACCEPTED, STAGED_NEWS, **UNPACKED) as good_file,
+        pq.ParquetWriter(staged / REJECTED, quarantine.rejected_schema("news")) as bad_file,
+    ):
+        for chunk in chunks:
+            news = _respell_mentions(chunk, aliases)
+            good, bad = _split(workspace, "news", news, judge_news(news, workspace.clock, workspace.now()))
+            good = _with(_timed(workspace, good), serial=np.arange(serial, serial := serial + len(good)))
+            good_file.write_table(good.select(STAGED_NEWS.names).cast(STAGED_NEWS), row_group_size=20_000)
+            bad_file.write_table(bad)
+    return staged
+
+
+def store_staged_news(workspace: Workspace, staged: Path, progress: Sequence[Progress] = ()) -> Tally:
+    with workspace.warehouse.write() as connection:
+        begin_load(connection, workspace.now())
+        tally = merge_news(connection, staged / ACCEPTED)
+        tally += Tally(quarantined=quarantine.hold(connection, "news", staged / REJECTED))
+        record_progress(connection, progress)
+    shutil.rmtree(staged)
     return tally
 
 
@@ -84,21 +109,6 @@ def load_labels(workspace: Workspace, labels: pa.Table, origin: str) -> Tally:
     with workspace.warehouse.write() as connection:
         begin_load(connection, workspace.now())
         return merge_labels(connection, good) + Tally(quarantined=quarantine.hold(connection, "labels", bad))
-
-
-def _stage_news(workspace: Workspace, chunks: Iterable[pa.Table], accepted: Path, rejected: Path) -> None:
-    aliases = {entry.news_symbol: entry.ticker for entry in workspace.settings.market.tickers}
-    serial = 0
-    with (
-        pq.ParquetWriter(accepted, STAGED_NEWS, use_dictionary=False) as good_file,
-        pq.ParquetWriter(rejected, quarantine.rejected_schema("news")) as bad_file,
-    ):
-        for chunk in chunks:
-            news = _respell_mentions(chunk, aliases)
-            good, bad = _split(workspace, "news", news, judge_news(news, workspace.clock, workspace.now()))
-            good = _with(_timed(workspace, good), serial=np.arange(serial, serial := serial + len(good)))
-            good_file.write_table(good.select(STAGED_NEWS.names).cast(STAGED_NEWS), row_group_size=20_000)
-            bad_file.write_table(bad)
 
 
 def _timed(workspace: Workspace, news: pa.Table) -> pa.Table:

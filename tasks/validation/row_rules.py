@@ -118,9 +118,10 @@ def judge_news(news: pa.Table, clock: Clock, now: datetime) -> pd.DataFrame:
     articles = news.select(["unreadable", "published_at", "vendor_sentiment"]).to_pandas()
     # A bare date stands for the end of its day, which for today's news is still to come.
     end_of_today = clock.ends_of(pd.Series([now.date()])).iloc[0]
+    ahead = articles.published_at[articles.published_at > now + CLOCK_SKEW]
     articles = articles.assign(
         is_blank=_is_blank(news["title"]) & _is_blank(news["summary"]),
-        is_future=(articles.published_at > now + CLOCK_SKEW) & ~_is_recent_bare_date(articles, clock, end_of_today),
+        is_future=articles.index.isin(ahead.index[~_is_recent_bare_date(ahead, clock, end_of_today)]),
         day=clock.days_of(articles.published_at),
     )
     return _first_failures(
@@ -160,10 +161,10 @@ def judge_labels(table: pa.Table) -> pd.DataFrame:
     return _first_failures(failing_rows(table.to_pandas(), LABEL_RULES))
 
 
-def _is_recent_bare_date(articles: pd.DataFrame, clock: Clock, end_of_today: datetime) -> pd.Series:
-    local_times = articles.published_at.dt.tz_convert(clock.zone)
+def _is_recent_bare_date(moments: pd.Series, clock: Clock, end_of_today: datetime) -> pd.Series:
+    local_times = moments.dt.tz_convert(clock.zone)
     last_second = (local_times.dt.hour == 23) & (local_times.dt.minute == 59) & (local_times.dt.second == 59)
-    return last_second & (articles.published_at <= end_of_today)
+    return last_second & (moments <= end_of_today)
 
 
 def _is_blank(texts: pa.ChunkedArray) -> pd.Series:

@@ -1,11 +1,13 @@
 """Alpha Vantage's JSON replies as rows. Nothing is dropped: what can't be read is quoted in `unreadable`."""
 
-import math
 import reprlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime, time
-from itertools import chain
+from functools import partial
+from itertools import chain, compress, repeat
+from operator import itemgetter
+from types import NoneType
 from typing import Any, Self
 
 import numpy as np
@@ -37,6 +39,7 @@ SLUGS = {
 TOPICS = tuple(SLUGS.values())
 
 YEARS = range(1900, 2200)  # Beyond these, a change of time zone can overflow.
+BLANK, NO_TEXT = pa.scalar(""), pa.scalar(None, pa.string())
 DAILY_SERIES = "Time Series (Daily)"
 # For each kind of action: the fields of its own reply, then its column in the adjusted series and the value for none.
 ACTION_FIELDS = {"split": ("effective_date", "split_factor"), "dividend": ("ex_dividend_date", "amount")}
@@ -50,7 +53,7 @@ def parse_news(feed: list[Any], clock: Clock) -> pa.Table:
     columns = {
         "key": urls,
         "stamp": items.texts("time_published"),
-        "published_at": _published_at(items.read("time_published", _moment), clock),
+        "published_at": items.read("time_published", partial(_moments, clock=clock)),
         "title": items.texts("title"),
         "summary": items.texts("summary"),
         "url": urls,
@@ -91,29 +94,34 @@ class _Records:
     def of(cls, values: list[Any]) -> Self:
         return cls([], np.arange(len(values)), [None] * len(values))._holding(values, "item")
 
-    def read(self, field: str, convert: Callable[[Any], Any]) -> list[Any]:
-        """The field of each object; None where it is absent, or where `convert` refuses it."""
-        values = [entry.get(field) for entry in self.objects]
-        for place, value in enumerate(values):
+    def read(self, field: str, convert: Callable[[list[Any]], pa.Array]) -> pa.Array:
+        """The field of each object; null where it is absent, or where `convert` refuses it."""
+        values = list(map(dict.get, self.objects, repeat(field)))
+
+        def converted(start: int, stop: int) -> pa.Array:
+            """All at once, which is quick. Halving finds the values that stand in the way."""
             try:
-                values[place] = None if value is None else convert(value)
+                return convert(values[start:stop])
             except (TypeError, ValueError, OverflowError):
-                values[place] = None
-                self._complain(place, field, value)
-        return values
+                if (middle := (start + stop) // 2) > start:
+                    return pa.concat_arrays([converted(start, middle), converted(middle, stop)])
+                self._complain(start, field, values[start])
+                return convert([None])
+
+        return converted(0, len(values))
 
     def texts(self, field: str) -> pa.Array:
-        return pa.array(self.read(field, _text), pa.string())
+        return self.read(field, _texts)
 
     def numbers(self, field: str) -> pa.Array:
-        return pa.array(self.read(field, _number), pa.float64())
+        return self.read(field, _numbers)
 
     def nested(self, field: str) -> tuple[pa.Array, Self]:
         """The objects of a list field, end to end, and the offset at which each list starts."""
-        lists = [entries or [] for entries in self.read(field, _list)]
-        lengths = np.fromiter(map(len, lists), np.int32, len(lists))
+        lengths = self.read(field, _lengths).to_numpy()
+        entries = chain.from_iterable(map(itemgetter(field), compress(self.objects, lengths.tolist())))
         inner = type(self)([], np.repeat(self.rows, lengths), self.complaints)
-        return pa.array(np.append(0, lengths.cumsum()), pa.int32()), inner._holding(list(chain(*lists)), field)
+        return pa.array(np.append(0, lengths.cumsum()), pa.int32()), inner._holding(list(entries), field)
 
     def table(self, schema: pa.Schema, columns: dict[str, Any]) -> pa.Table:
         """The columns given, numbered and with their complaints. The schema's other columns are null."""
@@ -121,8 +129,9 @@ class _Records:
         return pa.table([columns.get(f.name, pa.nulls(len(self.rows), f.type)) for f in schema], schema=schema)
 
     def _holding(self, values: list[Any], name: str) -> Self:
-        objects = [value if type(value) is dict else self._complain(i, name, value) for i, value in enumerate(values)]
-        return type(self)(objects, self.rows, self.complaints)
+        if set(map(type, values)) != {dict}:
+            values = [one if type(one) is dict else self._complain(at, name, one) for at, one in enumerate(values)]
+        return type(self)(values, self.rows, self.complaints)
 
     def _complain(self, place: int, name: str, value: object) -> dict[str, Any]:
         """Notes the value against its row, and gives an empty object to stand for it."""
@@ -131,43 +140,43 @@ class _Records:
         return {}
 
 
-def _text(value: Any) -> str | None:
-    if not str.isascii(value):
-        value.encode()  # Half of a surrogate pair is valid in JSON but not in Arrow.
-    return value or None
+def _texts(values: list[Any]) -> pa.Array:
+    texts = pa.array(values, pa.string())
+    return pc.if_else(pc.equal(texts, BLANK), NO_TEXT, texts)
 
 
-def _number(value: Any) -> float | None:
-    if value == "":
-        return None
-    if math.isfinite(number := float(value)) and type(value) is not bool:
-        return number
-    raise ValueError(value)
+def _numbers(values: list[Any]) -> pa.Array:
+    kinds = set(map(type, values))
+    is_whole = NoneType not in kinds and "" not in values
+    floats = map(float, values) if is_whole else (None if value in (None, "") else float(value) for value in values)
+    numbers = pa.array(floats, pa.float64(), size=len(values))
+    if bool in kinds or pc.is_finite(numbers).false_count:
+        raise ValueError(values)
+    return numbers
 
 
-def _list(value: Any) -> list[Any]:
-    if type(value) is not list:
-        raise TypeError(value)
-    return value
+def _days(values: list[Any]) -> pa.Array:
+    return pa.array([None if value is None else date.fromisoformat(value) for value in values], pa.date32())
 
 
-def _moment(stamp: Any) -> datetime | None:
-    moment = None if stamp == "" else datetime.fromisoformat(stamp)
-    if moment and moment.year not in YEARS:
-        raise ValueError(stamp)
-    return moment
+def _lengths(lists: list[Any]) -> pa.Array:
+    return pa.array([0 if one is None else list.__len__(one) for one in lists], pa.int32())
 
 
-def _slug(topic: Any) -> str | None:
-    return SLUGS.get(topic) or _text(topic)
+def _slugs(topics: list[Any]) -> pa.Array:
+    return _texts(list(map(SLUGS.get, topics, topics)))
 
 
-def _published_at(moments: list[datetime | None], clock: Clock) -> pa.Array:
+def _moments(stamps: list[Any], clock: Clock) -> pa.Array:
     """A stamp with no zone is in UTC, unless it is at midnight: that is how the feed writes a date with no time."""
-    stamps = pa.array(moments, MOMENT)
-    bare = pa.array([moment is not None and moment.timetz() == time.min for moment in moments], pa.bool_())
-    ends = clock.ends_of(stamps.filter(bare).cast(pa.timestamp("us")).to_pandas())
-    return pc.replace_with_mask(stamps, bare, pa.array(ends, MOMENT))
+    moments = [None if stamp is None or stamp == "" else datetime.fromisoformat(stamp) for stamp in stamps]
+    if any(moment.year not in YEARS for moment in moments if moment):
+        raise ValueError(stamps)
+    utc, is_bare = pa.array(moments, MOMENT), [bool(moment and moment.timetz() == time.min) for moment in moments]
+    if not any(is_bare):
+        return utc
+    ends = clock.ends_of(utc.filter(is_bare).cast(pa.timestamp("us")).to_pandas())
+    return pc.replace_with_mask(utc, is_bare, pa.array(ends, MOMENT))
 
 
 def _mentions(items: _Records) -> pa.Array:
@@ -178,7 +187,7 @@ def _mentions(items: _Records) -> pa.Array:
 
 def _topics(items: _Records) -> pa.Array:
     offsets, entries = items.nested("topics")
-    fields = [pa.array(entries.read("topic", _slug), pa.string()), entries.numbers("relevance_score")]
+    fields = [entries.read("topic", _slugs), entries.numbers("relevance_score")]
     return pa.ListArray.from_arrays(offsets, pa.StructArray.from_arrays(fields, type=TOPIC))
 
 
@@ -201,7 +210,7 @@ def _daily_prices(series: dict[str, Any], ticker: str) -> Prices:
     constants = {"ticker": ticker, "source": "alphavantage", "basis": "raw"}
     columns = {name: days.numbers(name) for name in ("open", "high", "low", "close", "volume")}
     columns |= {name: [value] * len(series) for name, value in constants.items()}
-    bars = days.table(BARS, columns | {"day": days.read("day", date.fromisoformat)})
+    bars = days.table(BARS, columns | {"day": days.read("day", _days)})
     return Prices(bars, pa.concat_tables(_actions_in(days, ticker, kind) for kind in ACTION_COLUMNS))
 
 
@@ -222,5 +231,5 @@ def _actions_in(days: _Records, ticker: str, kind: str) -> pa.Table:
 
 def _actions(events: _Records, ticker: str, kind: str, day_field: str, value_field: str) -> pa.Table:
     count = len(events.objects)
-    columns = {"day": events.read(day_field, date.fromisoformat), "value": events.numbers(value_field)}
+    columns = {"day": events.read(day_field, _days), "value": events.numbers(value_field)}
     return events.table(ACTIONS, columns | {"ticker": [ticker] * count, "kind": [kind] * count})

@@ -1,6 +1,5 @@
 """JSON, JSON Lines and Parquet: records that name their own fields."""
 
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,7 +20,6 @@ from tasks.ingest.files.streams import read_document, read_lines, read_start
 Record = tuple[int, Any]  # A place in the file and what is there, which should be an object.
 
 LONGEST_NOTICE = 4096
-OBJECT_PER_LINE = re.compile(r"\s*\{.*\}[ \t\r]*\n\s*\{")
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,8 @@ class JsonLines:
 def load_json(path: Path, encoding: str) -> Any:
     """The document, or `JsonLines` if it has an object on each line, as many files named .json do."""
     text = read_document(path, encoding)
-    if OBJECT_PER_LINE.match(text):
+    first, _, rest = text.lstrip().partition("\n")
+    if first.startswith("{") and first.rstrip().endswith("}") and rest.lstrip().startswith("{"):
         return JsonLines(path, encoding)
     return orjson.loads(text)
 
