@@ -80,7 +80,7 @@ def _onnx_runtime(folder: Path) -> Forward:
             model,
             (example, example.clone(), 0 * example),
             file := f"{scratch}/encoder.onnx",
-            input_names=INPUTS,
+            input_names=list(INPUTS),
             dynamic_axes={name: {0: "texts", 1: "tokens"} for name in INPUTS},
             opset_version=17,
             dynamo=False,

@@ -31,7 +31,8 @@ class Snapshot:
         return facts
 
     def array(self, name: str) -> np.ndarray:
-        array: np.ndarray = np.load(self.folder / f"{name}.npy", mmap_mode="r", allow_pickle=False)
+        """Mapped, not read. A change to it stays in memory."""
+        array: np.ndarray = np.load(self.folder / f"{name}.npy", mmap_mode="c", allow_pickle=False)
         return array
 
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -105,7 +106,7 @@ class _Trainer:
         for group, peak in zip(self.optimiser.param_groups, self._peaks, strict=True):
             group["lr"] = peak * min(share_done / WARM_UP, max(1 - share_done, 0) / (1 - WARM_UP))
         self._network.train()
-        self.optimiser.zero_grad()
+        self._clear_gradients()
         loss = self._losses(lessons, (1.0,)).sum()
         torch.autograd.backward(self._scaler.scale(loss))
         self._scaler.unscale_(self.optimiser)
@@ -113,6 +114,14 @@ class _Trainer:
         self._scaler.step(self.optimiser)
         self._scaler.update()
         return loss.detach()
+
+    def _clear_gradients(self) -> None:
+        """On a CPU the word table, which is half of a small encoder, keeps one gradient that rows are added to."""
+        table: Any = self._network.encoder.get_input_embeddings()
+        kept = table.weight.grad
+        self.optimiser.zero_grad()
+        if kept is not None and kept.is_cpu:
+            table.sparse, table.weight.grad = True, kept.zero_()
 
     @torch.no_grad()
     def validation_loss(self, lessons: Lessons) -> float:

@@ -118,7 +118,8 @@ def _check(study: Study) -> None:
     if len(validation) == 0:
         raise ModelError("There are no validation samples to stop the training by. Import more news and prices.")
     used = np.concatenate([train, validation])
-    if not np.isfinite(samples.vectors[samples.vectors_of(used)]).all():
+    rows = samples.vectors_of(used)
+    if not all(np.isfinite(samples.vectors[part]).all() for part in np.array_split(rows, len(rows) // 10_000 + 1)):
         raise ModelError("Some text vectors are not finite in float16. Encode the texts with another encoder.")
     if not np.isfinite(samples.up[used] + samples.log_volatility[used]).all():
         raise ModelError("Some training or validation samples have no label. Leave out days with no known return.")

@@ -17,7 +17,7 @@ from models.text.checkpoint import Checkpoint
 from models.text.loading import load_model, load_tokenizer, loading, token_limit
 from models.text.prepacking import prepack
 
-CPU_TOKEN_BUDGET = 512  # Enough rows for the matrix product to reach its peak; more only spill out of the cache.
+CPU_TOKEN_BUDGETS = {torch.float32: 512, torch.bfloat16: 1024}  # More would only spill out of the cache.
 GPU_TOKEN_BUDGET = 32768
 
 # From the model's output and the mask of real tokens to one row per text.
@@ -37,7 +37,7 @@ class Inference:
     ) -> None:
         self._device = device
         self._readout = readout
-        self._budget = GPU_TOKEN_BUDGET if device.type == "cuda" else CPU_TOKEN_BUDGET
+        self._budget = GPU_TOKEN_BUDGET if device.type == "cuda" else CPU_TOKEN_BUDGETS[fastest_dtype(device)]
         with loading(checkpoint):
             self.model = load_model(checkpoint, auto_class, fastest_dtype(device), unused)
             torch.nn.Module.to(self.model, device)

@@ -26,7 +26,8 @@ class Prepacked(nn.Module):
 
 def prepack(model: PreTrainedModel, rows: int) -> None:
     """In place, for batches of about `rows` tokens. Other kinds of model, and other processors, are left alone."""
-    if model.config.model_type not in FEED_FORWARD or torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
+    processors = ("AVX2", "AVX512") if model.dtype == torch.float32 else ("AVX512",)
+    if model.config.model_type not in FEED_FORWARD or torch.backends.cpu.get_cpu_capability() not in processors:
         return
     first, activation = FEED_FORWARD[model.config.model_type]
     is_gelu = "gelu" in (getattr(model.config, name, None) for name in ("hidden_act", "activation"))

@@ -119,7 +119,8 @@ class ThaNet(nn.Module):
         return torch.addcmul(self.linear_forecast(windows.context), self.output_scale, self.heads(vectors))
 
     def standardised(self, days: PackedDays) -> Tensor:
-        return days.vectors.to(self.vector_mean.dtype, copy=True).sub_(self.vector_mean).div_(self.vector_scale)
+        vectors = days.vectors.to(self.vector_mean.dtype, copy=True)
+        return torch.addcmul(-self.vector_mean / self.vector_scale, vectors, 1 / self.vector_scale, out=vectors)
 
     def features(self, context: Tensor) -> Tensor:
         """Those that this network reads, standardised. An unknown one takes its mean."""

@@ -53,15 +53,17 @@ class PackedWindows:
 
 
 class Feed:
-    """Serves the samples `indices`, and no others, from vectors that are copied to the device once."""
+    """Serves the samples `indices`. A GPU gets a copy of their vectors, once."""
 
     def __init__(self, samples: Samples, indices: Indices, device: torch.device) -> None:
         self.samples = samples
         self.device = device
-        rows = samples.vectors_of(indices)
-        self._vectors = self.tensor(samples.vectors[rows])
-        self._place = np.full(len(samples.vectors), len(rows))
-        self._place[rows] = np.arange(len(rows))
+        if device.type == "cpu":
+            self._vectors, self._text_vector = self.tensor(samples.vectors), samples.text_vector
+        else:
+            rows = samples.vectors_of(indices)
+            self._vectors = self.tensor(samples.vectors[rows])
+            self._text_vector = rows.searchsorted(samples.text_vector).astype(np.int32)
 
     def tensor(self, array: NDArray[np.generic]) -> Tensor:
         return sent(array, self.device)
@@ -70,7 +72,7 @@ class Feed:
         """The texts of `days`; sequence `i` is `days[i]`."""
         layout, owner, step = self._lay_out(self.samples.day_lengths(days))
         texts = self.samples.day_offsets[days][owner] + step
-        rows = self.tensor(self._place[self.samples.text_vector[texts]])
+        rows = self.tensor(self._text_vector[texts])
         return PackedDays(layout, self._vectors.index_select(0, rows), self.tensor(self.samples.text_gap[texts]))
 
     def windows(self, indices: Indices) -> tuple[Indices, PackedWindows]:

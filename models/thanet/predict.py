@@ -13,7 +13,7 @@ from models.thanet.packing import Feed
 from models.thanet.samples import Indices, Samples
 
 # Chunks large enough for full-speed products, and small enough to stay in a CPU's cache.
-_TEXTS_AT_ONCE = 2048
+_TEXTS_AT_ONCE = 8192
 _SAMPLES_AT_ONCE = 1024
 
 
@@ -42,9 +42,8 @@ def forecast(
 def ensemble_outputs(networks: Sequence[ThaNet], feed: Feed, indices: Indices) -> Tensor:
     """(samples, 2) the mean of each output, over the networks that were trained for it."""
     focus = torch.stack([network.focus for network in networks])[:, None]
-    return (torch.stack([outputs(network, feed, indices) for network in networks]) * focus).sum(dim=0) / focus.sum(
-        dim=0
-    )
+    each = torch.stack([outputs(network, feed, indices) for network in networks])
+    return (each * focus).sum(dim=0) / focus.sum(dim=0)
 
 
 @torch.no_grad()

@@ -15,8 +15,11 @@ the next step is done once for all rows, and each weight's gradient is a single 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
+
+from models.device import sent
 
 _sigmoid_slope = torch.ops.aten.sigmoid_backward  # (a, y) -> a y (1 - y), in one pass
 _tanh_slope = torch.ops.aten.tanh_backward  # (a, y) -> a (1 - y y)
@@ -38,6 +41,8 @@ def recur(gates: Tensor, sizes: list[int], weight: Tensor, decay: Decay | None =
 
     `gates` (rows, 4H) is x, and is overwritten. `weight` (4H, H) is U.
     """
+    if not torch.is_grad_enabled():
+        return _run(gates, sizes, weight, decay, traced=False)[0]
     states: Tensor = _Recurrence.apply(gates, sizes, weight, *(decay or ()))[0]  # type: ignore[no-untyped-call]
     return states
 
@@ -56,7 +61,7 @@ class _Trace:
 class _Recurrence(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, gates: Tensor, sizes: list[int], weight: Tensor, *decay: Tensor) -> tuple[Tensor, Tensor]:
-        states, ctx.trace = _run(gates, sizes, weight, Decay(*decay) if decay else None)
+        states, ctx.trace = _run(gates, sizes, weight, Decay(*decay) if decay else None, traced=True)
         ctx.sizes = sizes
         ctx.mark_dirty(gates)
         ctx.set_materialize_grads(False)
@@ -75,17 +80,21 @@ class _Recurrence(torch.autograd.Function):
         return d_gates, None, d_weight, None, d_short.T @ _previous(trace.memory, sizes), d_short.sum(0)
 
 
-def _run(gates: Tensor, sizes: list[int], weight: Tensor, decay: Decay | None) -> tuple[Tensor, _Trace]:
+def _run(gates: Tensor, sizes: list[int], weight: Tensor, decay: Decay | None, traced: bool) -> tuple[Tensor, _Trace]:
     """The equations above. `gates` becomes i, f, o and g. A first step has no memory to keep."""
     hidden = weight.shape[1]
-    states, short, kept, memory, squashed = (gates.new_empty(len(gates), hidden) for _ in range(5))
+    states, memory = (gates.new_empty(len(gates), hidden) for _ in range(2))
+    # Each is used up before the next is written, so without a backward pass they can share the states' rows.
+    short, kept, squashed = (torch.empty_like(states) if traced else states for _ in range(3))
     short[: sizes[0]] = kept[: sizes[0]] = 0
+    # Products of a few rows are quicker with these laid out afresh.
+    by_state, by_memory = (one.T.contiguous() for one in (weight, decay.weight if decay else weight[:0]))
     for now, before in _steps(sizes):
         step = gates[now]
         if before:
-            step.addmm_(states[before], weight.T)
+            step.addmm_(states[before], by_state)
             if decay:
-                torch.addmm(decay.bias, memory[before], decay.weight.T, out=short[now]).tanh_()
+                torch.addmm(decay.bias, memory[before], by_memory, out=short[now]).tanh_()
                 torch.addcmul(memory[before], decay.change[now], short[now], out=kept[now])
             else:
                 kept[now] = memory[before]
@@ -139,4 +148,5 @@ def _steps(sizes: list[int]) -> list[tuple[slice, slice | None]]:
 
 def _previous(rows: Tensor, sizes: list[int]) -> Tensor:
     """For each row after the first step, its sequence's row one step earlier."""
-    return torch.cat([rows[before or slice(0)] for _, before in _steps(sizes)])
+    places = np.arange(sizes[0], len(rows)) - np.repeat(sizes[:-1], sizes[1:]).astype(np.int64)
+    return rows.index_select(0, sent(places, rows.device))

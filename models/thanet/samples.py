@@ -13,7 +13,7 @@ class Samples:
     """S samples that look back over shared days, which hold N texts, which share V vectors."""
 
     vectors: NDArray[np.float16]
-    """(V, width) one for each distinct text. It may be a read-only memory map."""
+    """(V, width) one for each distinct text. It may be a memory map."""
     text_vector: NDArray[np.int32]
     """(N,) each text's row in `vectors`. Texts are grouped by day, in time order."""
     text_gap: NDArray[np.float32]

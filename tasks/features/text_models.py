@@ -130,9 +130,8 @@ class TextModels:
         warehouse, compute = self._workspace.warehouse, self._workspace.settings.compute
         with warehouse.read() as connection:
             missing = unprocessed_texts(connection, key, np.unique(texts.text_hash))
-        starts = range(0, len(missing), TEXTS_IN_A_SHARD)
-        # Taken, not sliced: a slice would be pickled with the whole table.
-        shards = (missing.take(np.arange(start, min(start + TEXTS_IN_A_SHARD, len(missing)))) for start in starts)
+        slices = (missing.slice(start, TEXTS_IN_A_SHARD) for start in range(0, len(missing), TEXTS_IN_A_SHARD))
+        shards = (one.take(np.arange(len(one))) for one in slices)  # A slice would be pickled with the whole table.
         work = (
             partial(load_and_apply, self._loader(setting), compute.device)
             if compute.ray_address

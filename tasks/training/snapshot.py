@@ -75,9 +75,7 @@ def take_recent_snapshot(workspace: Workspace, models: TextModels, as_of: date) 
 
 
 def read_samples(snapshot: Snapshot) -> Samples:
-    """Only the vectors stay on disk; torch wants the small arrays writable."""
-    small = {field.name: np.array(snapshot.array(field.name)) for field in fields(Samples) if field.name != "vectors"}
-    return Samples(vectors=snapshot.array("vectors"), **small)
+    return Samples(**{field.name: np.asarray(snapshot.array(field.name)) for field in fields(Samples)})
 
 
 def read_split(snapshot: Snapshot) -> Split:

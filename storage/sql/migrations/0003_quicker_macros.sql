@@ -1,1 +1,0 @@
--- No table changes. views.sql runs again, and its macros give the same answers in less time.
