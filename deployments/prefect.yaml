@@ -83,3 +83,7 @@ deployments:
   - <<: *gpu
     name: reproduce
     entrypoint: flows.reproduce.reproduce
+
+  - <<: *gpu
+    name: repeat
+    entrypoint: flows.repeat.repeat

@@ -31,6 +31,7 @@ NEWS = pa.schema(
     ]
 )
 
+OHLC = ["open", "high", "low", "close"]
 BARS = pa.schema(
     [
         ("row", pa.int64()),

@@ -1,8 +1,12 @@
 """A day's predictions and what lay behind them, as the user reads them."""
 
 from datetime import date
+from typing import TYPE_CHECKING
 
 from storage.warehouse import Connection, Row, rows, scalar
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def read_signals(connection: Connection, day: date) -> list[Row]:
@@ -42,16 +46,37 @@ def days_behind(connection: Connection, day: date, ticker: str) -> list[Row]:
 
 
 def prediction_record(connection: Connection, ticker: str, day: date) -> Row | None:
-    """The prediction, the sample's complexity, and the model behind it."""
+    """A prediction of the ledger, or of its first model's held-out days, with that model and the trades made on it."""
     query = """
+        WITH made AS (
+            FROM stored_predictions
+            UNION ALL BY NAME
+            SELECT *, 'held out' AS kind FROM heldout_predictions
+            WHERE model_version = (SELECT model_version FROM promotions ORDER BY serves_from, rowid LIMIT 1)
+                AND day NOT IN (SELECT day FROM stored_predictions)
+        )
         SELECT ticker, day, p_up, log_volatility, position, weight, kind,
-            {price: price, intraday: intraday, interday: interday, total: total} AS complexity,
             {version: model_version, warm_started_from: base_version, fitted_through: fitted_through, encoder: encoder,
                 sentiment: sentiment, snapshot: snapshot, mlflow_run: run_id} AS model
-        FROM predictions JOIN trained_models USING (model_version) LEFT JOIN complexity USING (ticker, day)
-        WHERE ticker = ? AND day = ?
+        FROM made JOIN trained_models USING (model_version) WHERE ticker = ? AND day = ?
     """
-    return next(iter(rows(connection, query, [ticker, day])), None)
+    trades = "SELECT * EXCLUDE (ticker, day) FROM trades WHERE ticker = ? AND day = ? ORDER BY strategy"
+    found = rows(connection, query, [ticker, day])
+    return found[0] | {"trades": rows(connection, trades, [ticker, day])} if found else None
+
+
+def sample_complexity(connection: Connection, ticker: str, day: date) -> Row:
+    query = "SELECT * EXCLUDE (ticker, day) FROM (SELECT ? AS ticker, ? AS day) NATURAL LEFT JOIN complexity"
+    return rows(connection, query, [ticker, day])[0]
+
+
+def use_weights(connection: Connection, weights: "pd.DataFrame") -> None:
+    """On this connection, they stand in for those of `prediction_texts`."""
+    connection.register("weights", weights)
+    connection.execute("""
+        CREATE TEMP TABLE prediction_texts AS
+        SELECT * REPLACE (day::DATE AS day, text_day::DATE AS text_day) FROM weights
+    """)
 
 
 def ticker_summaries(connection: Connection, first_day: date, day: date) -> list[Row]:

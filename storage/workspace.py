@@ -8,6 +8,7 @@ from pathlib import Path
 from storage.clock import Clock, calendar_code
 from storage.errors import UsageError
 from storage.home import Home, open_home
+from storage.news import holds_simulated_news
 from storage.settings import Listing, Section, Settings
 from storage.warehouse import Connection, Warehouse, scalar
 
@@ -32,6 +33,11 @@ class Workspace:
     @property
     def is_live(self) -> bool:
         return self.ledger is self.warehouse
+
+    @property
+    def is_simulated(self) -> bool:
+        with self.warehouse.read() as connection:
+            return holds_simulated_news(connection)
 
     def experiment(self, folder: Path) -> "Workspace":
         """The same data, with the models and predictions in `folder`."""

@@ -6,6 +6,8 @@ from typing import Any
 
 from storage.errors import NewsvaneError
 
+Metrics = dict[str, float]
+
 
 @dataclass(frozen=True)
 class Table:

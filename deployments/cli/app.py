@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from deployments.cli import imports, keeping, reading, run, service, texts
+from deployments.cli import imports, keeping, reading, run, service, texts, tracing
 from deployments.cli.common import HomeOption, chosen_home
 from deployments.cli.output import plain
 from deployments.environment import collect_garbage_rarely
@@ -21,7 +21,7 @@ app.add_typer(service.app)
 app.add_typer(reading.app)
 app.add_typer(keeping.app)
 app.add_typer(texts.app)
-texts.explain.add_typer(reading.explain)
+texts.explain.add_typer(tracing.app)
 app.add_typer(texts.explain, name="explain")
 
 

@@ -46,6 +46,14 @@ def print_rows(rows: Sequence[dict[str, Any]], indent: str = "", rounded: bool =
         print(indent + "  ".join(cells_of_line).rstrip())
 
 
+def print_parts(parts: dict[str, list[dict[str, Any]]], simulated: bool) -> None:
+    if simulated:
+        print(SIMULATED)
+    for title, rows in parts.items():
+        print(f"\n{title}")
+        print_rows(rows, indent="  ")
+
+
 def show_run(start: Callable[[], RunResult], as_json: bool) -> None:
     """Starts a flow and prints its result, also when it did not complete."""
     show = _print_run_json if as_json else _print_run

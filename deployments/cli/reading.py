@@ -7,16 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from deployments.cli.common import DAY_FORMAT, HomeOption, JsonOption, chosen_home, open_warehouse
-from deployments.cli.output import SIMULATED, print_csv, print_json, print_rows
+from deployments.cli.output import SIMULATED, print_csv, print_json, print_parts, print_rows
 from storage.errors import NewsvaneError
 from storage.home import open_home
-from storage.tickers import normalise_ticker
 
 if TYPE_CHECKING:
-    from storage.warehouse import Connection, Row
+    from storage.warehouse import Connection
 
 app = typer.Typer(rich_markup_mode=None)
-explain = typer.Typer(rich_markup_mode=None)
 
 DayOption = Annotated[
     datetime | None, typer.Option(formats=DAY_FORMAT, metavar="DATE", help="Default: the latest predicted day.")
@@ -36,36 +34,10 @@ def signals(
     from storage.signals import read_signals
 
     with open_warehouse(open_home(chosen_home(context, home))).read() as connection:
-        rows, simulated = read_signals(connection, _predicted_day(connection, day)), holds_simulated_news(connection)
+        rows, simulated = read_signals(connection, predicted_day(connection, day)), holds_simulated_news(connection)
     if simulated:
         print(SIMULATED, file=sys.stderr if as_json or as_csv else sys.stdout)
     (print_json if as_json else print_csv if as_csv else print_rows)(rows)
-
-
-@explain.command()
-def signal(
-    context: typer.Context,
-    ticker: Annotated[str, typer.Argument(metavar="TICKER")],
-    day: DayOption = None,
-    home: HomeOption = None,
-    as_json: JsonOption = False,
-) -> None:
-    """Show the days and articles behind a prediction, the sample's complexity, and the model that made it."""
-    from storage.news import holds_simulated_news
-    from storage.signals import days_behind, prediction_record, texts_behind
-
-    with open_warehouse(open_home(chosen_home(context, home))).read() as connection:
-        wanted, ticker = _predicted_day(connection, day), normalise_ticker(ticker)
-        if not (record := prediction_record(connection, ticker, wanted)):
-            raise NewsvaneError(f"{ticker} was not predicted on {wanted}. `newsvane signals` lists those that were.")
-        days, articles = days_behind(connection, wanted, ticker), texts_behind(connection, wanted, [ticker], most=10**6)
-        simulated = holds_simulated_news(connection)
-    if as_json:
-        print_json(record | {"days": days, "articles": articles, "simulated": simulated})
-        return
-    parts = {"Complexity": [record.pop("complexity")], "Model": [record.pop("model")], "Days": days}
-    shown = [{name: row[name] for name in ("weight", "sentiment", "published_at", "title")} for row in articles]
-    _print_parts({"Prediction": [record], **parts, "Articles, by weight": shown}, simulated)
 
 
 @app.command()
@@ -103,18 +75,10 @@ def status(context: typer.Context, home: HomeOption = None, as_json: JsonOption 
         print_json({"home": opened.root, "simulated": simulated, **parts})
         return
     print(f"Home: {opened.root}")
-    _print_parts({title.capitalize(): rows for title, rows in parts.items()}, simulated)
+    print_parts({title.capitalize(): rows for title, rows in parts.items()}, simulated)
 
 
-def _print_parts(parts: dict[str, list["Row"]], simulated: bool) -> None:
-    if simulated:
-        print(SIMULATED)
-    for title, rows in parts.items():
-        print(f"\n{title}")
-        print_rows(rows, indent="  ")
-
-
-def _predicted_day(connection: "Connection", given: datetime | None) -> date:
+def predicted_day(connection: "Connection", given: datetime | None) -> date:
     from storage.signals import last_predicted_day, read_signals
 
     if (latest := last_predicted_day(connection)) is None:

@@ -132,6 +132,19 @@ def reproduce(
     _run(context, as_of, home, as_json, preset=preset, parts=parts, protocol=protocol, seeds=seeds)
 
 
+@app.command()
+def repeat(
+    context: typer.Context,
+    run_id: Annotated[
+        str, typer.Argument(metavar="RUN_ID", help="From its page in MLflow. Default: the champion's full training.")
+    ] = "",
+    home: HomeOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Do a training or a backtest again from its record in MLflow, and compare the results."""
+    _run(context, None, home, as_json, run_id=run_id)
+
+
 def _among(choices: object, given: list[str] | None, option: str) -> tuple[str, ...]:
     if unknown := set(given or ()) - set(get_args(choices)):
         raise UsageError(f"{option} takes {', '.join(get_args(choices))}, not {min(unknown)}.")

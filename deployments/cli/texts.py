@@ -76,7 +76,8 @@ def explain_text(
         raise UsageError(f"One text is explained at a time, and this table has {len(others) + 1}.")
     explanation = asking.explain_text(workspace, first, topic or [])
     if html:
-        html.write_text(render("explanations.html", title="Why these labels", explanations=[explanation]), "utf-8")
+        page = render("explanations.html", workspace, title="Why these labels", explanations=[explanation])
+        html.write_text(page, "utf-8")
     if as_json:
         print_json({"labels": explanation.labels, "tokens": _tokens(explanation)})
     else:

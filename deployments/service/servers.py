@@ -72,9 +72,8 @@ def reach_prefect(home: Home) -> Callable[[], None]:
 
     The function that it returns waits for the server, which can start while the flows are being imported.
     """
-    usual = usual_addresses(
-        home, load_settings(home).service
-    )  # A wrong setting is reported before the wait for Prefect.
+    # A wrong setting is reported here, before the wait for Prefect.
+    usual = usual_addresses(home, load_settings(home).service)
     if "PREFECT_API_URL" not in os.environ and (service := running_service(home)):
         point_at(service, service.password)
     if url := os.environ.get("PREFECT_API_URL"):

@@ -8,10 +8,8 @@ from models.trading.profit import Costs, Trades
 from models.trading.skill import calibration, returns_by_quantile
 from tasks.backtest.measures import COST_LEVELS, KINDS
 from tasks.backtest.trades import BASELINES, NAMES, STRATEGIES, Record
-from tasks.results import Chart, Table
+from tasks.results import Chart, Metrics, Table
 from tasks.training.evaluation import interval_text
-
-Metrics = Mapping[str, float]
 
 
 def verdict(metrics: Metrics) -> str:
@@ -42,6 +40,15 @@ def summary_table(metrics: Metrics, costs: Costs) -> Table:
     return Table(f"Backtest at {costs.each_way_bps:g} basis points each way, with 95% intervals", rows)
 
 
+def costs_table(metrics: Metrics) -> Table:
+    columns = {f"{bps} bps": (f"net_return_at_{bps}_bps", ".2%") for bps in COST_LEVELS}
+    columns["a day late"] = ("net_return_a_day_late", ".2%")
+    rows = [
+        {"strategy": label, **_cells(metrics, name, columns)} for name, label in NAMES.items() if name != "hold_all"
+    ]
+    return Table("Net return at other costs", rows)
+
+
 def detail_tables(metrics: Metrics, record: Record) -> tuple[Table, ...]:
     risk = {
         "gross return": ("gross_return", ".2%"),
@@ -53,12 +60,9 @@ def detail_tables(metrics: Metrics, record: Record) -> tuple[Table, ...]:
         "exposure": ("exposure", ".0%"),
         "turnover a day": ("turnover", ".2f"),
     }
-    stress = {f"{bps} bps": (f"net_return_at_{bps}_bps", ".2%") for bps in COST_LEVELS}
-    stress["a day late"] = ("net_return_a_day_late", ".2%")
     by_kind = {"days": ("days", ",.0f"), "predictions": ("predictions", ",.0f"), "accuracy": ("accuracy", ".1%")}
     by_kind |= {label: (f"{name}_net_return", ".2%") for name, label in STRATEGIES.items()}
     kinds = {kind: kind.replace(" ", "_") for kind in KINDS if (record.kinds == kind).any()}
-    traded = {name: label for name, label in NAMES.items() if name != "hold_all"}
     return (
         Table(
             "Live against replayed: net returns",
@@ -66,10 +70,6 @@ def detail_tables(metrics: Metrics, record: Record) -> tuple[Table, ...]:
         ),
         Table(
             "Risk and activity", [{"strategy": label, **_cells(metrics, name, risk)} for name, label in NAMES.items()]
-        ),
-        Table(
-            "Net return at other costs",
-            [{"strategy": label, **_cells(metrics, name, stress)} for name, label in traded.items()],
         ),
         Table(
             f"Returns by fifth of the ranking. Rank correlation: {interval_text(metrics, 'backtest_rank_correlation')}",

@@ -1,23 +1,23 @@
 """Scoring the days that the models never saw, with costs, beside the baselines."""
 
-import hashlib
 from collections.abc import Sequence
 from datetime import date
 
 import pandas as pd
 
+from models.trading.profit import Trades
 from storage.backtests import logged_backtest, record_backtest, store_trades, variants_tried, with_outcomes
+from storage.digests import digest_of
 from storage.errors import NewsvaneError
 from storage.ledger import TrainedModel, champions, read_predictions
-from storage.news import holds_simulated_news
 from storage.text_models import text_model_behind
 from storage.workspace import Workspace
 from tasks.backtest.measures import KINDS, measure
-from tasks.backtest.presentation import charts, detail_tables, summary_table, verdict
+from tasks.backtest.presentation import charts, costs_table, detail_tables, summary_table, verdict
 from tasks.backtest.trades import NAMES, STRATEGIES, Record, costs_of, make_trades, trade_rows
 from tasks.report.pages import render
-from tasks.results import StepResult
-from tasks.tracking.tracker import Tracker
+from tasks.results import Metrics, StepResult
+from tasks.tracking.tracker import BACKTEST, Tracker
 
 SHANGHAI = "XSHG"  # Shenzhen has no calendar of its own, and uses this one.
 UNTRADABLE = "Untradable: this exchange forbids selling on the day of purchase."
@@ -26,29 +26,12 @@ HINDSIGHT = "Days that were not live rest on imported or backfilled news, which 
 
 
 def run_backtest(workspace: Workspace, as_of: date) -> StepResult:
-    """Scores the ledger. Unless it is a walk-forward's, its first model's held-out days come before it."""
-    with workspace.ledger.read() as connection:
-        if not (served := [model for _, model in champions(connection, as_of)]):
-            raise NewsvaneError(
-                f"No model served by {as_of}. Train one with `newsvane run daily --as-of {as_of}`, "
-                "or add --walk-forward."
-            )
-        predictions = read_predictions(connection, served[0].model_version if workspace.is_live else None)
-    trading = workspace.settings.trading
-    variant = _digest(
-        served[-1].recipe,
-        served[-1].encoder,
-        trading.confidence,
-        trading.long_only,
-        workspace.ledger_home.root.name * (not workspace.is_live),
-    )
+    served, trading = _served(workspace, as_of), workspace.settings.trading
+    folder = "" if workspace.is_live else workspace.ledger_home.root.name
+    variant = digest_of(served[-1].recipe, served[-1].encoder, trading.confidence, trading.long_only, folder)
     with workspace.warehouse.read() as connection:
-        record = Record.of(with_outcomes(connection, predictions, as_of))
         variants = len(STRATEGIES) * variants_tried(connection, variant)
-    if not len(record.days):
-        raise NewsvaneError(f"No predicted day had closed by the cutoff of {as_of}, so there is nothing to score.")
-    trades = make_trades(record, trading)
-    metrics = measure(record, trades, costs_of(trading), variants, workspace.settings.training.seed)
+    record, trades, metrics = score_ledger(workspace, as_of, variants)
     with workspace.ledger.write() as connection:
         written = store_trades(connection, trade_rows(record, trades), as_of)
     days = {kind: (record.kinds == kind).any(axis=1).sum() for kind in KINDS}
@@ -62,7 +45,7 @@ def run_backtest(workspace: Workspace, as_of: date) -> StepResult:
             "trades": int(metrics[f"backtest_{trading.strategy}_trades"]),
         },
         metrics,
-        (summary_table(metrics, costs_of(trading)),),
+        (summary_table(metrics, costs_of(trading)), costs_table(metrics)),
         (
             verdict(metrics),
             *_caveats(workspace, all_live=days["live"] == sum(days.values())),
@@ -75,6 +58,28 @@ def run_backtest(workspace: Workspace, as_of: date) -> StepResult:
     return result
 
 
+def score_ledger(workspace: Workspace, as_of: date, variants: int) -> tuple[Record, dict[str, Trades], Metrics]:
+    """Unless the ledger is a walk-forward's, its first model's held-out days come before it. Nothing is stored."""
+    first_version = _served(workspace, as_of)[0].model_version
+    with workspace.ledger.read() as connection:
+        predictions = read_predictions(connection, first_version if workspace.is_live else None)
+    with workspace.warehouse.read() as connection:
+        record = Record.of(with_outcomes(connection, predictions, as_of))
+    if not len(record.days):
+        raise NewsvaneError(f"No predicted day had closed by the cutoff of {as_of}, so there is nothing to score.")
+    trades = make_trades(record, trading := workspace.settings.trading)
+    return record, trades, measure(record, trades, costs_of(trading), variants, workspace.settings.training.seed)
+
+
+def _served(workspace: Workspace, as_of: date) -> list[TrainedModel]:
+    with workspace.ledger.read() as connection:
+        if served := [model for _, model in champions(connection, as_of)]:
+            return served
+    raise NewsvaneError(
+        f"No model served by {as_of}. Train one with `newsvane run daily --as-of {as_of}`, or add --walk-forward."
+    )
+
+
 def _log(workspace: Workspace, as_of: date, variant: str, result: StepResult) -> None:
     """To MLflow, unless an earlier run came to just the same results."""
     settings, (returns, _) = workspace.settings, result.charts
@@ -82,13 +87,12 @@ def _log(workspace: Workspace, as_of: date, variant: str, result: StepResult) ->
     params |= settings.trading.model_dump() | (
         {} if workspace.is_live else settings.training.model_dump() | {"folder": workspace.ledger_home.root}
     )
-    fingerprint = _digest(params, result.metrics)
+    fingerprint = digest_of(params, result.metrics)
     with workspace.warehouse.read() as connection:
         if logged_backtest(connection, fingerprint):
             return
-        simulated = holds_simulated_news(connection)
     name = f"{'Backtest' if workspace.is_live else 'Walk-forward'} as of {as_of}"
-    with Tracker(workspace).run("backtest", name, workspace.now(), simulated) as run:
+    with Tracker(workspace).run(BACKTEST, name) as run:
         run.log_params(params)
         run.log_metrics(result.metrics)
         for strategy, label in NAMES.items():
@@ -97,14 +101,10 @@ def _log(workspace: Workspace, as_of: date, variant: str, result: StepResult) ->
         tables, notes = result.tables + result.details, (result.summary, *result.notes)
         run.log_page(
             "backtest.html",
-            render("tables.html", title=name, simulated=simulated, notes=notes, charts=result.charts, tables=tables),
+            render("tables.html", workspace, title=name, notes=notes, charts=result.charts, tables=tables),
         )
     with workspace.warehouse.write() as connection:
         record_backtest(connection, fingerprint, variant, as_of, run.id, result.metrics)
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
 def _caveats(workspace: Workspace, all_live: bool) -> list[str]:

@@ -1,6 +1,5 @@
 """A walk-forward: the live run's own steps, taken day by day over the past, with a ledger of its own."""
 
-import hashlib
 import logging
 import shutil
 from dataclasses import dataclass, replace
@@ -10,6 +9,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from storage.backtests import history_digest
+from storage.digests import digest_of
 from storage.errors import NewsvaneError
 from storage.features import featured_days
 from storage.files import write_whole
@@ -62,7 +62,11 @@ def walk_forward(workspace: Workspace, models: TextModels, schedule: Schedule, a
         result,
         summary=f"Walk-forward in {folds} folds, {len(days) - len(due)} days of it kept from before. {result.summary}",
         counts=result.counts | {"folds": folds, "days_walked": len(due)},
-        notes=(*result.notes, f'Its predictions and trades: newsvane --home "{folder}" sql "FROM trades"'),
+        notes=(
+            *result.notes,
+            f'Its predictions and trades: newsvane --home "{folder}" sql "FROM trades"',
+            f"What lay behind one: newsvane explain signal TICKER --day DATE --walk-forward {folder.name}",
+        ),
     )
 
 
@@ -70,10 +74,7 @@ def _folder(workspace: Workspace, models: TextModels, schedule: Schedule) -> Pat
     """Named for all that decides the predictions. Costs and strategies don't, so trying others refits nothing."""
     settings = workspace.settings
     parts = (schedule, current_inputs(workspace, models), settings.training, settings.retraining, workspace.traded)
-    return (
-        workspace.home.folder("experiments")
-        / hashlib.sha256(repr((parts, settings.trading.confidence)).encode()).hexdigest()[:12]
-    )
+    return workspace.home.folder("experiments") / digest_of(parts, settings.trading.confidence)[:12]
 
 
 def _span(workspace: Workspace, schedule: Schedule, walked: _Walked | None, as_of: date) -> tuple[date, date]:

@@ -18,13 +18,13 @@ from models.thanet.context import HISTORY_DAYS, NEWS_HISTORY_DAYS, History, mark
 from storage.clock import Clock
 from storage.features import count_texts, covered_tickers, read_texts
 from storage.prices import read_bars
+from storage.rows import OHLC
 from storage.workspace import Workspace
 
 Protocol = Literal["tradable", "paper"]
 """`paper` reads texts up to midnight and labels by the close-to-close return, less small moves. It is untradable."""
 
 SMALL_MOVES = (-0.005, 0.0055)
-OHLC = ["open", "high", "low", "close"]
 PRICE_DECIMALS = 5  # Vendors' adjustment factors are noisy beyond this, which would turn equal prices into patterns.
 
 

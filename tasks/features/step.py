@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from models.complexity.stock import stock_complexity
+from models.text.intents import INTENTS
 from storage.features import claim_missing_days, store_daily_features
 from storage.workspace import Workspace
 from tasks.features.panel import Panel, build_panel, universe
 from tasks.features.text_models import TextModels
 from tasks.results import StepResult
 
-INTENTS = ["bearish", "neutral", "bullish"]
 ENTROPIES = ["price", "intraday", "interday"]
 
 
@@ -48,7 +48,7 @@ def _compute(workspace: Workspace, models: TextModels, since: Mapping[str, date]
 
 
 def _daily_sentiment(panel: Panel, intents: np.ndarray) -> pd.DataFrame:
-    scored = panel.texts.join(pd.DataFrame(intents, columns=INTENTS, dtype=float))
+    scored = panel.texts.join(pd.DataFrame(intents, columns=list(INTENTS), dtype=float))
     means = {name: (name, "mean") for name in INTENTS}
     return scored.groupby(["ticker", "day"], as_index=False).agg(
         articles=("articles", "first"), texts=("articles", "size"), **means

@@ -11,9 +11,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from storage.rows import BARS
+from storage.rows import BARS, OHLC
 
-OHLC = ["open", "high", "low", "close"]
 SERIES = ["ticker", "source", "basis"]
 EDGE_DAYS = 5
 AGREEMENT = 0.005  # Prices that are rounded to cents give ratios that scatter this much.

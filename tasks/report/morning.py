@@ -6,7 +6,6 @@ from datetime import date
 
 from storage.files import write_whole
 from storage.ledger import champion_on
-from storage.news import holds_simulated_news
 from storage.signals import read_signals, texts_behind, ticker_summaries
 from storage.status import freshness
 from storage.warehouse import Row
@@ -34,7 +33,7 @@ def write_report(workspace: Workspace, as_of: date, taken: Sequence[StepResult])
     steps = {step.step: step for step in taken}
     first_day = workspace.clock.shift(as_of, 1 - workspace.settings.features.lookback_days)
     with workspace.warehouse.read() as connection:
-        simulated, signals = holds_simulated_news(connection), read_signals(connection, as_of)
+        signals = read_signals(connection, as_of)
         held = [row for row in signals if row["weight"]]
         shown = held or signals[:SHOWN_WITHOUT_POSITION]
         headlines: dict[str, list[Row]] = {row["ticker"]: [] for row in shown}
@@ -50,9 +49,9 @@ def write_report(workspace: Workspace, as_of: date, taken: Sequence[StepResult])
     title, limits = f"Morning report for {as_of}", workspace.settings.alphavantage
     page = render(
         "morning.html",
+        workspace,
         **facts,
         title=title,
-        simulated=simulated,
         answers=answers,
         shown=shown,
         is_holding=bool(held),
@@ -66,10 +65,10 @@ def write_report(workspace: Workspace, as_of: date, taken: Sequence[StepResult])
     )
     write_whole(file := workspace.home.folder("reports") / f"{as_of}.html", page.encode())
     tracker = Tracker(workspace)
-    if earlier := tracker.run_named("report", title, simulated):
+    if earlier := tracker.run_named("report", title):
         earlier.log_page("report.html", page)
     else:
-        with tracker.run("report", title, workspace.now(), simulated) as run:
+        with tracker.run("report", title) as run:
             run.log_params({"as_of": as_of})
             run.log_page("report.html", page)
     return StepResult("report", str(file), notes=tuple(f"{one.question} {one.text}" for one in answers))

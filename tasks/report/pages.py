@@ -7,14 +7,15 @@ from collections.abc import Mapping, Sequence
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from storage.workspace import Workspace
 from tasks.results import Chart, cell_text
 
 FIGURE = re.compile(r"[-+]?[\d,]*\.?\d+(?:%|e-\d+)?|undefined.*|")
 WITH_INTERVAL = re.compile(r"(\S+) \((\S+ to \S+)\)")
 
 
-def render(template: str, **content: object) -> str:
-    return _TEMPLATES.get_template(template).render(content)
+def render(template: str, workspace: Workspace, **content: object) -> str:
+    return _TEMPLATES.get_template(template).render(content, simulated=workspace.is_simulated)
 
 
 def _figure_columns(rows: Sequence[Mapping[str, object]]) -> set[str]:

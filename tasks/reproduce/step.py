@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from storage.files import write_whole
-from storage.news import holds_simulated_news, is_stocknet
+from storage.news import is_stocknet
 from storage.presets import ReproducePart
 from storage.workspace import Workspace
 from tasks.backtest.step import SHANGHAI, UNTRADABLE
@@ -18,7 +18,7 @@ from tasks.reproduce.variants import FINCLASS, OURS, QUOTED_BASELINES, TABLES, T
 from tasks.results import Chart, StepResult, Table
 from tasks.tracking.tracker import Run, Tracker
 from tasks.training.evaluation import heldout_metrics
-from tasks.training.fit import complexity_counts
+from tasks.training.publishing import complexity_counts
 
 STOCKNET_SPLIT = {"validation_from": date(2015, 8, 1), "test_from": date(2015, 10, 1)}
 STOCKNET_AS_OF = date(2016, 1, 4)  # The first trading day after the paper's test quarter.
@@ -49,7 +49,7 @@ class _Findings:
 def reproduce_paper(workspace: Workspace, models: TextModels, plan: Plan, as_of: date) -> StepResult:
     """The run's own metrics are those of our model under the first protocol. It registers no model."""
     with workspace.warehouse.read() as connection:
-        simulated, is_the_papers_data = holds_simulated_news(connection), is_stocknet(connection)
+        is_the_papers_data = is_stocknet(connection)
     training = workspace.settings.training
     if is_the_papers_data and not training.test_from:
         workspace, as_of = (
@@ -57,18 +57,19 @@ def reproduce_paper(workspace: Workspace, models: TextModels, plan: Plan, as_of:
             min(as_of, STOCKNET_AS_OF),
         )
     title, found = f"FinCLASS reproduced as of {as_of}", _Findings()
-    with Tracker(workspace).run("reproduce", title, workspace.now(), simulated) as run:
+    with Tracker(workspace).run("reproduce", title) as run:
         run.log_params(workspace.settings.training.model_dump() | workspace.settings.features.model_dump() | vars(plan))
         for protocol in plan.protocols:
             _run_protocol(Trials(workspace, models, as_of, protocol, plan.seeds), workspace, plan, run, found)
         run.log_metrics(found.metrics)
         run.log_charts(found.charts)
-        summary = f"Means over {plan.seeds} seeds, with 95% intervals from a bootstrap over days."
+        seeds = "One seed" if plan.seeds == 1 else f"Means over {plan.seeds} seeds"
+        summary = f"{seeds}, with 95% intervals from a bootstrap over days."
         notes = (*found.notes, *NOTES, *[UNTRADABLE] * (workspace.clock.exchange == SHANGHAI))
         quoted = [{"model": name, "published": figures} for name, figures in QUOTED_BASELINES.items()]
         details = (Table("The paper's other baselines: quoted from it, not run", quoted),) * ("table2" in plan.parts)
         content = {"tables": [*found.tables, *details], "charts": found.charts, "heatmaps": found.heatmaps}
-        page = render("reproduction.html", title=title, simulated=simulated, notes=(summary, *notes), **content)
+        page = render("reproduction.html", workspace, title=title, notes=(summary, *notes), **content)
         run.log_page("reproduction.html", page)
     write_whole(file := workspace.home.folder("reports") / "reproduction.html", page.encode())
     counts = {"trained": found.trained, "seeds": plan.seeds}

@@ -1,6 +1,5 @@
 """Training each variant on each seed, once. What is finished is kept, and variants share their cross-reviews."""
 
-import hashlib
 import io
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -15,6 +14,7 @@ from models.curriculum.finclass import train_finclass
 from models.curriculum.recipe import Recipe
 from models.evaluation import baselines
 from models.thanet.predict import predict
+from storage.digests import digest_of
 from storage.files import write_whole
 from storage.snapshots import Snapshot
 from storage.workspace import Workspace
@@ -81,8 +81,7 @@ class _Shelf:
     snapshot: Snapshot
 
     def file(self, key: object) -> Path:
-        name = hashlib.sha256(repr((version("newsvane"), self.snapshot.digest, key)).encode()).hexdigest()[:20]
-        return self.folder / f"{name}.npy"
+        return self.folder / f"{digest_of(version('newsvane'), self.snapshot.digest, key)[:20]}.npy"
 
     def kept(self, key: object, compute: Callable[[], np.ndarray]) -> np.ndarray:
         if not (file := self.file(key)).exists():

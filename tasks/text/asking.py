@@ -29,7 +29,8 @@ def texts_in(written: str, one_a_line: bool) -> list[Text]:
 
 def texts_in_file(path: Path, encoding: str, one_a_line: bool) -> list[Text]:
     """A table gives a text for each row."""
-    from tasks.ingest.files.labels import TEXT_HEADERS, read_sound_table
+    from tasks.ingest.files.labels import TEXT_HEADERS
+    from tasks.ingest.files.tables import read_sound_table
 
     try:
         if not path.name.lower().endswith(TABLE_ENDINGS):

@@ -17,7 +17,6 @@ from models.errors import ModelError
 from models.text.checkpoint import resolve_checkpoint
 from storage.errors import NewsvaneError
 from storage.files import write_whole
-from storage.news import holds_simulated_news
 from storage.settings import Compute, TextTraining
 from storage.workspace import Workspace
 from tasks.cluster import run_jobs
@@ -72,11 +71,9 @@ def cross_validate(workspace: Workspace, settings: TextTraining, preset: str, as
         raise NewsvaneError(f"{preset} has no experiment for these labels and tasks. It needs topics or sentiment.")
     encoders = list(PUBLISHED) if preset == "paper-tables" else []
     encoders += [settings.encoder] * (not encoders or "encoder" in settings.model_fields_set)
-    with workspace.warehouse.read() as connection:
-        simulated = holds_simulated_news(connection)
     name, metrics = f"Cross-validation ({preset}) as of {as_of}", dict[str, float]()
     rows: dict[Experiment, list[dict[str, object]]] = {one: [] for one in samples}
-    with Tracker(workspace).run("text-experiments", name, workspace.now(), simulated) as run:
+    with Tracker(workspace).run("text-experiments", name) as run:
         run.log_params(settings.model_dump() | {"as_of": as_of, "preset": preset})
         for encoder in dict.fromkeys(encoders):
             for experiment, outcome in _try_encoder(workspace, settings, encoder, samples, run).items():
@@ -84,9 +81,7 @@ def cross_validate(workspace: Workspace, settings: TextTraining, preset: str, as
                 metrics |= outcome if isinstance(outcome, dict) else {}
         tables = tuple(Table(f"{one.title}, {len(samples[one]):,} texts", own) for one, own in rows.items())
         run.log_metrics(metrics)
-        run.log_page(
-            "tables.html", render("tables.html", title=name, simulated=simulated, notes=[QUOTED], tables=tables)
-        )
+        run.log_page("tables.html", render("tables.html", workspace, title=name, notes=[QUOTED], tables=tables))
     failure = (
         None if metrics else f"No encoder could be run: {tables[0].rows[-1]['note']} Set text.encoder to one that can."
     )

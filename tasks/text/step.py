@@ -6,7 +6,6 @@ from statistics import fmean
 
 from models.classifier.files import save_classifier
 from models.classifier.fit import Fitted, Setup, fingerprint, fit_classifier
-from storage.news import holds_simulated_news
 from storage.settings import TextTraining
 from storage.text_models import (
     TextModel,
@@ -32,7 +31,7 @@ CURVE_POINTS = 200
 
 
 def train_text_model(workspace: Workspace, settings: TextTraining, as_of: date, replace_champion: bool) -> StepResult:
-    corpus = load_corpus(workspace, settings, as_of)
+    workspace, corpus = workspace.changed(text=settings), load_corpus(workspace, settings, as_of)
     setup = make_setup(workspace, settings, starting_encoder(settings))
     digest = fingerprint(corpus.examples(TRAIN), corpus.examples(VALIDATION, TEST), setup)
     with workspace.warehouse.read() as connection:
@@ -69,15 +68,14 @@ def _fit_and_register(
             assessment = replace(assessment, metrics=assessment.metrics | {"promotion_lead": fmean(leads or [-1])})
     period = corpus.period(TRAIN, VALIDATION, *[TEST] * is_contest)
     with workspace.warehouse.read() as connection:
-        simulated = holds_simulated_news(connection) and VENDOR in corpus.sources
         highest = max((one.model_version for one in text_models(connection)), default=0)
     name = f"Text model on {', '.join(corpus.sources)} as of {as_of}"
-    with Tracker(workspace).run(TEXT, name, started_at, simulated) as run:
+    with Tracker(workspace).run(TEXT, name, started_at) as run:
         run.log_params({"as_of": as_of, "first_day": period[0], "fitted_through": period[1], "fingerprint": digest})
         sizes = {f"{part}_size": len(corpus.part(part)) for part in (TRAIN, VALIDATION, TEST)}
         run.log_params(sizes)
         run.log_dataset(" and ".join(corpus.sources), digest, workspace.home.warehouse_file, sizes, "training")
-        _log(run, name, corpus, setup, fitted, assessment)
+        _log(workspace, run, name, corpus, setup, fitted, assessment)
         folder = workspace.home.network_folder(run.id)
         save_classifier(fitted.classifier, folder)
         version = run.register(TEXT, folder, after=highest)
@@ -88,7 +86,9 @@ def _fit_and_register(
     return model
 
 
-def _log(run: Run, name: str, corpus: Corpus, setup: Setup, fitted: Fitted, assessment: Assessment) -> None:
+def _log(
+    workspace: Workspace, run: Run, name: str, corpus: Corpus, setup: Setup, fitted: Fitted, assessment: Assessment
+) -> None:
     course = fitted.course
     run.log_params(asdict(setup.recipe) | {"labels": ", ".join(corpus.sources), "device": setup.device})
     run.log_params({"encoder": setup.start.name, "encoder_revision": setup.start.revision})
@@ -104,9 +104,11 @@ def _log(run: Run, name: str, corpus: Corpus, setup: Setup, fitted: Fitted, asse
         run.log_table(f"tables/{file}.json", table)
     tables = [headline_table(assessment.metrics), *assessment.details.values()]
     notes = [AGREEMENT] * (VENDOR in corpus.sources)
-    run.log_page("report.html", render("tables.html", title=name, notes=notes, tables=tables))
+    run.log_page("report.html", render("tables.html", workspace, title=name, notes=notes, tables=tables))
     if assessment.explanations:
-        page = render("explanations.html", title=f"{name}: explanations", explanations=assessment.explanations)
+        page = render(
+            "explanations.html", workspace, title=f"{name}: explanations", explanations=assessment.explanations
+        )
         run.log_page("explanations.html", page)
 
 

@@ -3,9 +3,11 @@
 import json
 import os
 import re
+import tempfile
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -28,17 +30,35 @@ from tasks.tracking.locations import artifact_root
 from tasks.tracking.store import open_store
 
 THANET, TEXT = "thanet", "text"  # The registered models, each with an experiment of the same name.
+RETRAINING, BACKTEST, REPEATS = "retraining", "backtest", "repeats"
+REPEATABLE = (THANET, RETRAINING, TEXT, BACKTEST)
 PURPOSES = {
     THANET: "Full trainings of THA-Net.",
-    "retraining": "Each day's warm start, and its contest with the champion.",
+    RETRAINING: "Each day's warm start, and its contest with the champion.",
     TEXT: "Text models for topics, sentiment and companies.",
     "text-experiments": "The cross-validations of the text paper.",
     "reproduce": "The experiments of the FinCLASS paper, with a nested run for each variant.",
-    "backtest": "Daily backtests and walk-forwards.",
+    BACKTEST: "Daily backtests and walk-forwards.",
     "report": "The morning reports.",
+    REPEATS: "Earlier runs, done again from their records.",
 }
 EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}  # Or the UI opens on traces, not runs.
+SETTINGS_FILE = "settings.json"
+LOGGED_SECTIONS = {"market", "features", "training", "retraining", "text", "trading"}  # The others hold addresses.
 MODEL_SCRIPT = Path(__file__).with_name("pyfunc_model.py")
+
+
+@dataclass(frozen=True)
+class Record:
+    """What a finished run logged."""
+
+    id: str
+    experiment: str
+    name: str
+    params: Mapping[str, str]
+    metrics: Mapping[str, float]
+    settings: Mapping[str, Any]
+    """By section. Empty for a run of version 0.1.0."""
 
 
 class Run:
@@ -113,20 +133,35 @@ class Tracker:
     """A model is known by its run: another home may use the same registry, and this one may have used another."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._home, self._service = workspace.home, workspace.settings.service
+        self._workspace, self._home = workspace, workspace.home
         self._client = open_store(workspace.home)
 
     @contextmanager
-    def run(self, experiment: str, name: str, started_at: datetime, simulated: bool) -> Iterator[Run]:
-        """It links to the Prefect run that it is part of, and that links back."""
-        tags = {"data": "simulated" if simulated else "real", **code_version()}
+    def run(self, experiment: str, name: str, started_at: datetime | None = None) -> Iterator[Run]:
+        """It holds its settings, and links to the Prefect run that it is part of, which links back."""
+        settings, simulated = self._workspace.settings, self._workspace.is_simulated
+        tags, notes = {"data": "simulated" if simulated else "real", **code_version()}, []
         if page := this_runs_page():
-            tags |= {"prefect_run": page, "mlflow.note.content": f"Made by [this Prefect run]({page})."}
-        experiment_id = self._experiment_id(experiment)
+            tags["prefect_run"] = page
+            notes.append(f"Made by [this Prefect run]({page}).")
+        experiment_id, started_at = self._experiment_id(experiment), started_at or self._workspace.now()
         with _started(self._client, experiment_id, _labelled(name, simulated), tags, started_at) as run:
-            if ui := (running_service(self._home) or usual_addresses(self._home, self._service)).mlflow_ui:
+            notes += [f"`newsvane run repeat {run.id}` repeats it."] * (experiment in REPEATABLE)
+            self._client.set_tag(run.id, "mlflow.note.content", " ".join(notes))
+            run.log_json(SETTINGS_FILE, settings.model_dump(mode="json", include=LOGGED_SECTIONS))
+            if ui := (running_service(self._home) or usual_addresses(self._home, settings.service)).mlflow_ui:
                 link_from_this_run(mlflow_page(ui, f"experiments/{experiment_id}/runs/{run.id}"), f"MLflow: {name}")
             yield run
+
+    def record(self, run_id: str) -> Record | None:
+        if not (run_id.isalnum() and self.finished_run(run_id)):
+            return None
+        run, settings = self._client.get_run(run_id), {}
+        if SETTINGS_FILE in (file.path for file in self._client.list_artifacts(run_id)):
+            with tempfile.TemporaryDirectory() as folder:
+                settings = json.loads(Path(self._client.download_artifacts(run_id, SETTINGS_FILE, folder)).read_bytes())
+        experiment = self._client.get_experiment(run.info.experiment_id).name
+        return Record(run_id, experiment, run.info.run_name, run.data.params, run.data.metrics, settings)
 
     def finished_run(self, run_id: str) -> Run | None:
         try:
@@ -136,8 +171,8 @@ class Tracker:
                 raise
             return None
 
-    def run_named(self, experiment: str, name: str, simulated: bool) -> Run | None:
-        named = f"attributes.run_name = '{_labelled(name, simulated)}'"
+    def run_named(self, experiment: str, name: str) -> Run | None:
+        named = f"attributes.run_name = '{_labelled(name, self._workspace.is_simulated)}'"
         found = self._client.search_runs([self._experiment_id(experiment)], named, max_results=1)
         return self.finished_run(found[0].info.run_id) if found else None
 

@@ -3,21 +3,17 @@
 from datetime import date
 
 import numpy as np
-import pandas as pd
 
-from models.text.intents import INTENTS
-from models.thanet.files import load_networks
 from models.thanet.predict import predict
-from models.thanet.weighing import Weights, attention_weights
 from models.trading.strategies import strategy_weights
 from storage.ledger import append_predictions, champion_on, predicted_tickers
 from storage.signals import last_predicted_day, read_signals
 from storage.workspace import Workspace
-from tasks.features.panel import Panel
 from tasks.features.text_models import TextModels
 from tasks.progress import tracked
 from tasks.results import StepResult, Table
-from tasks.training.fit import prediction_rows
+from tasks.training.attention import weighed_texts
+from tasks.training.fit import networks_of, prediction_rows
 from tasks.training.snapshot import current_inputs, recent_panel, samples_of
 from tasks.validation.gate import sound_tickers
 
@@ -49,31 +45,16 @@ def predict_day(workspace: Workspace, models: TextModels, day: date, unfetched: 
     is_sound = panel.samples.ticker.isin(set(sound_tickers(workspace, day)) - unfetched)
     if (is_sound & ~panel.samples.ticker.isin(done)).sum() == 0:
         return 0
-    networks, samples = load_networks(workspace.ledger_home.network_folder(model.run_id)), samples_of(panel, models)
+    networks, samples = networks_of(workspace, model), samples_of(panel, models)
     outputs = predict(networks, samples, np.flatnonzero(is_sound), models.device)
     rows, trading = prediction_rows(workspace, model, panel.samples[is_sound], *outputs), workspace.settings.trading
     p_up, volatility, position = rows[["p_up", "log_volatility", "position"]].to_numpy(float).T[:, None]
     rows["weight"] = strategy_weights(trading.strategy, p_up, volatility, position, trading.long_only)[0]
     texts = None
     if workspace.is_live:
-        texts = _texts_behind(panel, attention_weights(networks, samples, models.device), models.intents(panel.texts))
+        texts = weighed_texts(panel, samples, networks, models)
         texts = texts[texts.ticker.isin(rows.ticker)]
     made_at = workspace.now()
     kind = "live" if workspace.is_live and made_at < workspace.clock.opens_at(day) else "replayed"
     with workspace.ledger.write() as connection:
         return append_predictions(connection, rows.assign(made_at=made_at, kind=kind), texts)
-
-
-def _texts_behind(panel: Panel, weights: Weights, intents: np.ndarray) -> pd.DataFrame:
-    texts = panel.texts.iloc[weights.text]
-    return (
-        panel.samples[["ticker", "day"]]
-        .iloc[weights.sample]
-        .assign(
-            article_id=texts.article_id.to_numpy(),
-            text_day=texts.day.to_numpy(),
-            day_weight=weights.of_day,
-            text_weight=weights.in_day,
-            **dict(zip(INTENTS, intents[weights.text].T, strict=True)),
-        )
-    )

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import torch
 
-from models.thanet.files import load_networks
 from models.thanet.predict import predict
 from storage.ledger import Contest, TrainedModel, champions, promote, record_contest, trained_models
 from storage.signals import last_predicted_day
@@ -20,6 +19,7 @@ from storage.text_models import (
 from storage.workspace import Workspace
 from tasks.features.text_models import TextModels
 from tasks.tracking.tracker import TEXT, THANET, Tracker
+from tasks.training.fit import networks_of
 from tasks.training.snapshot import recent_panel, samples_of
 
 log = logging.getLogger("newsvane")
@@ -36,12 +36,12 @@ def hold_contest(workspace: Workspace, challenger: Entrant, champion: Entrant, a
     seen_through = pd.Timestamp(max(model.fitted_through for model, _ in (challenger, champion)))
     judged = np.flatnonzero(panel.samples.outcome.notna() & (panel.samples.day > seen_through))
     days = panel.samples.day.iloc[judged].nunique()
-    referee = load_networks(workspace.ledger_home.network_folder(champion[0].run_id))[0]
+    referee = networks_of(workspace, champion[0])[0]
 
     def loss(model: TrainedModel, models: TextModels) -> float | None:
         if days < FEWEST_CONTEST_DAYS:
             return None
-        samples, networks = samples_of(panel, models), load_networks(workspace.ledger_home.network_folder(model.run_id))
+        samples, networks = samples_of(panel, models), networks_of(workspace, model)
         p_up, log_volatility = map(torch.from_numpy, predict(networks, samples, judged, models.device))
         labels = torch.from_numpy(np.column_stack([samples.up[judged], samples.log_volatility[judged]]))
         return float(referee.losses(torch.stack([p_up.logit(1e-6), log_volatility], dim=1), labels).mean(dim=0).sum())

@@ -10,9 +10,10 @@ from models.evaluation.volatility import log_volatility
 from models.thanet.context import tone_features
 from models.thanet.samples import Samples
 from storage.errors import NewsvaneError
-from storage.ledger import Inputs
+from storage.ledger import Inputs, TrainedModel
 from storage.settings import Settings
 from storage.snapshots import Snapshot, save_snapshot
+from storage.text_models import text_model_behind
 from storage.workspace import Workspace
 from tasks.features.panel import Panel, Protocol, build_panel, universe
 from tasks.features.step import entropies
@@ -33,6 +34,20 @@ class Split:
 def current_inputs(workspace: Workspace, models: TextModels) -> Inputs:
     features = workspace.settings.features
     return Inputs(models.encoder.revision, models.sentiment_revision, features.lookback_days, features.texts_per_day)
+
+
+def as_for(workspace: Workspace, model: TrainedModel) -> tuple[Workspace, TextModels]:
+    """With the settings under [features] and the text models that `model` was trained with."""
+    own = {name: getattr(model, name) for name in ("encoder", "sentiment", "lookback_days", "texts_per_day")}
+    workspace = workspace.changed(features=workspace.settings.features.model_copy(update=own))
+    with workspace.warehouse.read() as connection:
+        scorer = text_model_behind(connection, model.sentiment_revision)
+    if current_inputs(workspace, models := TextModels(workspace, scorer)) != model.inputs:
+        raise NewsvaneError(
+            f"Version {model.model_version} read its texts through {model.encoder} and {model.sentiment}, and one of "
+            "them, or features.sentiment_labels, has changed since."
+        )
+    return workspace, models
 
 
 def recent_panel(workspace: Workspace, as_of: date, days: int | None, protocol: Protocol = "tradable") -> Panel:

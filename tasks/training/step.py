@@ -23,7 +23,7 @@ def ensure_champion(workspace: Workspace, models: TextModels, as_of: date) -> St
     if champion and champion.inputs == current_inputs(workspace, models):
         lineage = f" It was warm-started from version {champion.base_version}, whose scores these are."
         summary = f"Version {champion.model_version} is the champion.{lineage * bool(champion.base_version)}"
-        return _result(champion, _base_of(workspace, champion), summary, trained=False)
+        return _result(champion, base_of(workspace, champion), summary, trained=False)
     if champion:
         log.info(
             "Version %d was trained with other settings under [features], so it can't serve.", champion.model_version
@@ -77,7 +77,7 @@ def _warm_challenger(
     workspace: Workspace, models: TextModels, champion: TrainedModel, as_of: date
 ) -> TrainedModel | None:
     snapshot = take_recent_snapshot(workspace, models, as_of)
-    return fit_warm(workspace, models, _base_of(workspace, champion), snapshot, as_of) if snapshot else None
+    return fit_warm(workspace, base_of(workspace, champion), snapshot, as_of) if snapshot else None
 
 
 def _why_not_retrain(workspace: Workspace, champion: TrainedModel, as_of: date) -> str:
@@ -98,7 +98,7 @@ def _serving(workspace: Workspace, models: TextModels, as_of: date) -> Entrant |
     return (champion, models) if champion and champion.inputs == current_inputs(workspace, models) else None
 
 
-def _base_of(workspace: Workspace, model: TrainedModel) -> TrainedModel:
+def base_of(workspace: Workspace, model: TrainedModel) -> TrainedModel:
     with workspace.ledger.read() as connection:
         return trained_models(connection, model_version=model.base_version or model.model_version)[0]
 

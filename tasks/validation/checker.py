@@ -3,7 +3,6 @@
 import html
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import great_expectations as gx
@@ -14,6 +13,19 @@ from great_expectations.data_context.types.base import (
     ProgressBarsConfig,
 )
 from great_expectations.expectations.expectation import Expectation
+from great_expectations.render.renderer import ValidationResultsPageRenderer
+from great_expectations.render.view import DefaultJinjaPageView
+
+# Data Docs would run scripts from five outside sites on a page that lists the watchlist, and report each opening.
+SELF_CONTAINED = """
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<style>
+html body { font: 15px/1.5 system-ui, sans-serif; max-width: 1000px; margin: auto; padding: 16px }
+table { border-collapse: collapse } td, th { border-bottom: 1px solid #ccc; padding: 4px 12px; text-align: left }
+nav, footer, .navigation-panel, .col-md-2, [data-toggle=collapse], .collapse:has(h6) { display: none !important }
+.fa-check-circle::before { content: "Passed" } .fa-times::before { content: "Failed"; color: #b8322a }
+</style>
+"""
 
 
 @dataclass(frozen=True)
@@ -28,19 +40,18 @@ def failing_rows(frame: pd.DataFrame, rules: Sequence[Rule]) -> pd.DataFrame:
     """The `rule` and `reason` of each failure, under the failing row's index label, in the order of the rules."""
     if frame.empty:
         return _describe(frame, rules, {})
-    context = _context({})
+    context = _context()
     batch = _batch_definition(context).get_batch({"dataframe": frame.reset_index(drop=True)})
     result = batch.validate(_suite("rows", rules), result_format="COMPLETE")
     return _describe(frame, rules, _unexpected(result))
 
 
 def failing_rows_with_docs(
-    frame: pd.DataFrame, rules: Sequence[Rule], name: str, labels: Sequence[str], site: Path
-) -> pd.DataFrame:
-    """The same, and writes Data Docs to `site`, where the columns in `labels` name each failing row."""
+    frame: pd.DataFrame, rules: Sequence[Rule], name: str, labels: Sequence[str]
+) -> tuple[pd.DataFrame, str]:
+    """The same, and a page of Data Docs in which the columns in `labels` name each failing row."""
     shown = frame.assign(line=range(len(frame)), **{label: _as_html(frame[label]) for label in labels})
-    store = {"class_name": "TupleFilesystemStoreBackend", "base_directory": str(site)}
-    context = _context({name: {"class_name": "SiteBuilder", "show_how_to_buttons": False, "store_backend": store}})
+    context = _context()
     suite = context.suites.add(_suite(name, rules))
     validation = gx.ValidationDefinition(name=name, data=_batch_definition(context), suite=suite)
     result = context.validation_definitions.add(validation).run(
@@ -51,8 +62,14 @@ def failing_rows_with_docs(
             "partial_unexpected_count": len(frame),
         },
     )
-    context.build_data_docs()
-    return _describe(frame, rules, {n: [row["line"] for row in rows] for n, rows in _unexpected(result).items()})
+    positions = {number: [row["line"] for row in rows] for number, rows in _unexpected(result).items()}
+    return _describe(frame, rules, positions), _page(result)
+
+
+def _page(result: Any) -> str:
+    document = ValidationResultsPageRenderer().render(result)
+    page: str = DefaultJinjaPageView().render(document, show_how_to_buttons=False)  # type: ignore[no-untyped-call]
+    return page.replace("<head>", f"<head>{SELF_CONTAINED}", 1)
 
 
 def _as_html(column: pd.Series) -> pd.Series:
@@ -60,10 +77,10 @@ def _as_html(column: pd.Series) -> pd.Series:
     return column.astype(str).map(html.escape)
 
 
-def _context(sites: dict[str, Any]) -> Any:
+def _context() -> Any:
     config = DataContextConfig(
         store_backend_defaults=InMemoryStoreBackendDefaults(),
-        data_docs_sites=sites,
+        data_docs_sites={},
         analytics_enabled=False,
         progress_bars=ProgressBarsConfig(globally=False),
     )

@@ -11,6 +11,7 @@ import pandas as pd
 from great_expectations.expectations.core import ExpectColumnValuesToBeBetween
 
 from storage.errors import UsageError
+from storage.files import write_whole
 from storage.health import accept, accepted_spans
 from storage.settings import Validation
 from storage.workspace import Workspace
@@ -82,10 +83,9 @@ def check_gate(workspace: Workspace, as_of: date) -> StepResult:
             "run `ingest`, or load files with `newsvane import news` and `newsvane import prices`."
         )
         return StepResult("validate", "Nothing to validate.", failure=advice)
-    measures, site = measure(workspace, tickers, as_of), workspace.home.folder("data-docs")
-    failures = failing_rows_with_docs(
-        measures, gate_rules(workspace.settings.validation), "gate", ["ticker", "day"], site
-    )
+    measures, rules = measure(workspace, tickers, as_of), gate_rules(workspace.settings.validation)
+    failures, page = failing_rows_with_docs(measures, rules, "gate", ["ticker", "day"])
+    write_whole(docs := workspace.home.folder("data-docs") / "index.html", page.encode())
     faults = _weigh(workspace, measures, failures)
     left_out = sorted(set(faults.ticker[faults.effect == EXCLUDES]))
     failure = _failure(faults, as_of, nothing_left=len(left_out) == len(tickers))
@@ -95,7 +95,7 @@ def check_gate(workspace: Workspace, as_of: date) -> StepResult:
         "The gate failed." if failure else f"{len(tickers) - len(left_out)} of {len(tickers)} tickers passed.",
         {"tickers": len(tickers), "left_out": len(left_out), "faults": len(faults)},
         tables=(Table("Faults", faults.to_dict("records")),) if len(faults) else (),
-        notes=(*notes, f"Data Docs: {site / 'index.html'}") if len(faults) else (),
+        notes=(*notes, f"Data Docs: {docs}") if len(faults) else (),
         failure=failure,
     )
 

@@ -17,13 +17,13 @@ from great_expectations.expectations.core import (
 from models.text.intents import INTENTS
 from storage.clock import Clock
 from storage.prices import ACTION_KEY, BAR_KEY, BAR_VALUES
+from storage.rows import OHLC
 from tasks.ingest.alphavantage.replies import TOPICS
 from tasks.validation.checker import Rule, failing_rows
 
 CLOCK_SKEW = timedelta(minutes=5)
 ROUNDING = 1e-6  # Vendors adjust prices in single precision, which can lift a close a hair above the high.
 LARGEST = 1e15
-OHLC = ["open", "high", "low", "close"]
 
 
 def _present(column: str, reason: str) -> Rule:

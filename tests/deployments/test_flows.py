@@ -76,6 +76,10 @@ def test_daily_runs_on_imported_files_and_a_second_run_adds_nothing(newsvane, wo
     assert why["articles"][0]["title"] in newsvane("explain", "signal", "SIMA", "--day", LAST_DAY).out
     assert "was not predicted" in newsvane("explain", "signal", "O'NEIL").err
 
+    held_out = newsvane("explain", "signal", "SIMA", "--day", "2024-06-25", "--json").json
+    assert (held_out["kind"], "hold_all" in [trade["strategy"] for trade in held_out["trades"]]) == ("held out", True)
+    assert sum(row["weight"] for row in held_out["articles"]) == pytest.approx(1, abs=1e-5)
+
 
 def test_a_failed_retraining_leaves_the_day_predicted_and_says_what_failed(newsvane, workspace, configure, monkeypatch):
     add_market(workspace, LAST_DAY)
@@ -94,14 +98,14 @@ def test_the_single_flows_do_what_daily_does(newsvane, server):
     for flow in ("ingest", "validate", "features", "train-thanet"):
         assert newsvane("run", flow, "--as-of", LAST_DAY, "--json").json["status"] == "completed"
     assert "hold everything" in newsvane("run", "backtest", "--as-of", LAST_DAY).out
-    assert (
-        newsvane("run", "backtest", "--start", "2024-06-26", "--as-of", LAST_DAY, "--json").json["metrics"][
-            "backtest_days"
-        ]
-        == 2
-    )
+    walked = newsvane("run", "backtest", "--start", "2024-06-26", "--as-of", LAST_DAY, "--json").json
+    assert walked["metrics"]["backtest_days"] == 2
+    advice = walked["steps"]["backtest"]["notes"][-1].replace("TICKER", "SIMA").replace("DATE", "2024-06-27")
+    why = newsvane(*advice.split("newsvane ")[1].split(), "--json").json
+    assert (why["kind"], sum(row["weight"] for row in why["days"])) == ("replayed", pytest.approx(1, abs=1e-5))
+    assert newsvane("run", "repeat", "--json").json["steps"]["repeat"]["changed"] == 0
     assert "test_mcc" in newsvane("run", "reproduce", "--preset", "quick", "--seeds", 1, "--json").json["metrics"]
-    assert len(newsvane("status", "--json").json["runs"]) == 6
+    assert len(newsvane("status", "--json").json["runs"]) == 7
 
 
 def test_a_long_step_shows_its_progress_and_links_to_its_mlflow_run(newsvane, workspace, configure, monkeypatch):

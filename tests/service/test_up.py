@@ -59,7 +59,7 @@ def page():
 
 def test_every_flow_is_a_deployment_whose_form_describes_each_field(service, home):
     deployments = service.api("deployments/filter")
-    assert len(deployments) == 9
+    assert len(deployments) == 10
     for deployment in deployments:
         schema = deployment["parameter_openapi_schema"]
         assert all(field["description"] and "default" in field for field in schema["properties"].values())

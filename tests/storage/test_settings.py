@@ -1,5 +1,6 @@
 import re
 from dataclasses import asdict
+from pathlib import Path
 
 import pytest
 
@@ -81,3 +82,13 @@ def test_an_existing_file_is_never_overwritten(home):
 
 def test_the_training_settings_start_from_the_models_own_recipe():
     assert asdict(Recipe()).items() <= Settings().training.model_dump().items()
+
+
+def test_the_manual_describes_every_setting_as_the_code_does():
+    manual = (Path(__file__).parents[2] / "docs" / "settings.md").read_text("utf-8")
+    described = [
+        (key, field.description)
+        for section in Settings.model_fields.values()
+        for key, field in type(section.default).model_fields.items()
+    ]
+    assert re.findall(r"^\| `(\w+)` \| .*? \| (.*) \|$", manual, re.MULTILINE) == described

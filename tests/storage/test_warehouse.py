@@ -5,6 +5,7 @@ import threading
 from contextlib import contextmanager
 from datetime import date
 
+import numpy as np
 import pytest
 
 from storage import warehouse as warehouse_module
@@ -90,12 +91,32 @@ def test_a_home_of_the_first_schema_opens_with_its_data(open_workspace, monkeypa
         older.setattr(warehouse_module, "MIGRATIONS", warehouse_module.MIGRATIONS[:1])
         older.setattr(warehouse_module, "script", lambda name: re.sub(r".*VIEW labels.*", "", shipped(name)))
         add_news(old := open_workspace(), [article("20240305T100000")])
+        with old.warehouse.write() as connection:
+            connection.execute("INSERT INTO text_outputs VALUES ('vector/a', 7, 'abcd')")
         before = query(old, "FROM articles JOIN mentions USING (article_id)")
     opened = open_workspace()
+    assert query(opened, "FROM text_outputs") == [("vector/a", 7, b"abcd")]
     assert query(opened, "FROM articles JOIN mentions USING (article_id)") == before != []
     assert query(opened, "SELECT schema_version, (SELECT count(*) FROM labels) FROM home") == [
         (len(warehouse_module.MIGRATIONS), 0)
     ]
+
+
+def test_the_digests_of_stored_articles_keep_their_meaning(workspace):
+    """These are the plain expressions by which earlier homes hold their texts."""
+    pieces = ["a", "É", "5", " ", " ", "-", "+", ".", ",", "\t", "股", "http://", "https://x.co/", ":", "//"]
+    rng = np.random.default_rng(0)
+    texts = [[None if rng.random() < 0.1 else "".join(rng.choice(pieces, 8)) for _ in range(3000)] for _ in range(2)]
+    sql = r"""
+        SELECT count(*) FILTER (model_text(title, summary) IS DISTINCT FROM plain),
+            count(*) FILTER (story_text(plain) <> regexp_replace(lower(plain), '([-+.]\d)|[^\pL\pN]', '\1', 'g'))
+        FROM (
+            SELECT *, trim(regexp_replace(concat_ws(' ', title, summary), '\s*https?://\S+', '', 'g')) AS plain
+            FROM (SELECT unnest(?) AS title, unnest(?) AS summary)
+        )
+    """
+    with workspace.warehouse.read() as connection:
+        assert connection.execute(sql, texts).fetchall() == [(0, 0)]
 
 
 def test_a_newer_schema_is_refused_untouched(workspace):

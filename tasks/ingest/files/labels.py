@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 import pyarrow as pa
 
 from models.text.intents import INTENTS
@@ -17,11 +16,10 @@ from storage.rows import LABELS
 from storage.tickers import normalise_ticker
 from tasks.ingest.alphavantage.replies import SLUGS, TOPICS
 from tasks.ingest.files.cells import quoted
-from tasks.ingest.files.columns import Vocabulary, plain
+from tasks.ingest.files.columns import plain
 from tasks.ingest.files.options import FileOptions
-from tasks.ingest.files.paths import format_of, stem_of
-from tasks.ingest.files.streams import refusing_damage
-from tasks.ingest.files.tables import DataFile
+from tasks.ingest.files.paths import stem_of
+from tasks.ingest.files.tables import read_sound_table, read_table
 
 TEXT_HEADERS = {
     "text": "title headline text sentence tweet post titel 标题 文本 content",
@@ -78,28 +76,6 @@ def read_names(path: Path, options: FileOptions) -> tuple[pa.Table, int]:
     frame = read_sound_table(path, options, NAME_HEADERS, required=tuple(NAME_HEADERS))
     named = frame[list(NAME_HEADERS)].dropna()
     return pa.table({"ticker": named.ticker.map(normalise_ticker), "name": named.name}), len(frame) - len(named)
-
-
-def read_sound_table(
-    path: Path, options: FileOptions, headers: Mapping[str, str], required: tuple[str, ...]
-) -> pd.DataFrame:
-    """For rows that have no quarantine to go to: one that can't be read refuses the file."""
-    frame = read_table(path, options, headers, required)
-    if len(unreadable := frame.unreadable.dropna()):
-        raise NewsvaneError(f"Row {unreadable.index[0]} can't be read: {unreadable.iloc[0]}.")
-    return frame
-
-
-def read_table(path: Path, options: FileOptions, headers: Mapping[str, str], required: tuple[str, ...]) -> pd.DataFrame:
-    """Every field of `headers` as text, and `unreadable`, indexed by row."""
-    with refusing_damage(format_of(path)):
-        file, frames = DataFile(path, options, Vocabulary(headers, options.columns)), []
-        for cells in file.cells():
-            file.vocabulary.require(cells.header, *required)
-            frames.append(file.vocabulary.read(cells))
-    if not frames:
-        raise NewsvaneError("It has no rows.")
-    return pd.concat(frames).reindex(columns=[*headers, "unreadable"]).astype("str")
 
 
 def _labels_in(cell: Mapping[str, Any], labelling: LabelOptions) -> Iterator[dict[str, str | None]]:

@@ -1,6 +1,7 @@
 """A file of news as NEWS rows, a chunk at a time."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time
@@ -94,7 +95,7 @@ class _Stamps:
             stamp = read_stamp(text, order)
             if not isinstance(stamp, datetime):
                 days[row] = stamp
-            elif stamp.time() == time.min and self._only_midnights:
+            elif stamp.time() == time.min and self._midnights_are_dates:
                 days[row] = stamp.date()
             elif stamp.tzinfo or zone:
                 moments[row] = in_utc(stamp if stamp.tzinfo else stamp.replace(tzinfo=zone))
@@ -111,10 +112,14 @@ class _Stamps:
         return self.file.options.date_order or date_order(self._every())
 
     @cached_property
-    def _only_midnights(self) -> bool:
-        """Spreadsheets and pandas write a bare date as midnight, which would put the news a day early."""
+    def _midnights_are_dates(self) -> bool:
+        """Spreadsheets and pandas write a bare date as midnight, which would put the news a day early.
+
+        True midnights are no commoner than other times, so they stand only if some time is over half as common.
+        """
         stamps = (read_stamp(text, "dmy") or read_stamp(text, "mdy") for _, text in self._every())
-        return all(stamp.time() == time.min for stamp in stamps if isinstance(stamp, datetime))
+        times = Counter(stamp.time() for stamp in stamps if isinstance(stamp, datetime))
+        return times.pop(time.min, 0) >= 2 * max(times.values(), default=0)
 
     def _every(self) -> Iterator[tuple[int, str]]:
         for frame in _frames(self.file):
@@ -129,7 +134,7 @@ def _articles(frame: pd.DataFrame, moments: pd.Series, file: DataFile) -> pa.Tab
     unnamed = file.options.ticker if "ticker" in frame else file.ticker()
     frame = frame.reindex(columns=[*HEADERS, "unreadable"]).astype("str")
     failed = frame["published_at"].notna() & moments.isna()
-    by_id = "id:" + frame["source"] + ":" + frame["id"]
+    by_id = "id:" + frame["source"] + ":" + frame["id"] + ":" + frame["title"]  # Two files may both count from 1.
     rows = frame.assign(
         row=frame.index,
         unreadable=note_unreadable(frame, "published_at", failed, "a date or time"),

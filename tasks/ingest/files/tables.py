@@ -1,11 +1,13 @@
 """Any supported file as cells, and the ticker of rows that name none."""
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from storage.errors import NewsvaneError, UsageError
 from tasks.ingest.files.cells import Cells
@@ -14,6 +16,7 @@ from tasks.ingest.files.grids import csv_cells, xlsx_cells
 from tasks.ingest.files.options import FileOptions
 from tasks.ingest.files.paths import format_of, ticker_in_name
 from tasks.ingest.files.records import JsonLines, load_json, parquet_cells, record_cells, records_in, refuse_notice
+from tasks.ingest.files.streams import refusing_damage
 
 
 @dataclass(frozen=True)
@@ -57,3 +60,25 @@ class DataFile:
             "It has no ticker column, and its name is not plainly a ticker. "
             "Give --ticker, or name the column with --column ticker=HEADER."
         )
+
+
+def read_sound_table(
+    path: Path, options: FileOptions, headers: Mapping[str, str], required: tuple[str, ...]
+) -> pd.DataFrame:
+    """For rows that have no quarantine to go to: one that can't be read refuses the file."""
+    frame = read_table(path, options, headers, required)
+    if len(unreadable := frame.unreadable.dropna()):
+        raise NewsvaneError(f"Row {unreadable.index[0]} can't be read: {unreadable.iloc[0]}.")
+    return frame
+
+
+def read_table(path: Path, options: FileOptions, headers: Mapping[str, str], required: tuple[str, ...]) -> pd.DataFrame:
+    """Every field of `headers` as text, and `unreadable`, indexed by row."""
+    with refusing_damage(format_of(path)):
+        file, frames = DataFile(path, options, Vocabulary(headers, options.columns)), []
+        for cells in file.cells():
+            file.vocabulary.require(cells.header, *required)
+            frames.append(file.vocabulary.read(cells))
+    if not frames:
+        raise NewsvaneError("It has no rows.")
+    return pd.concat(frames).reindex(columns=[*headers, "unreadable"]).astype("str")

@@ -9,7 +9,7 @@ from tasks.ingest import imports
 from tasks.ingest.alphavantage.replies import parse_news
 from tasks.ingest.files.options import FileOptions
 from tasks.ingest.imports import import_news, import_prices
-from tests.builders import article, query, value
+from tests.builders import add_market, article, contents, query, value
 
 YAHOO = "Date,Open,High,Low,Close,Adj Close,Volume\n2024-06-13,10,11,9,10,10,5\n2024-06-14,10,11,9,{0},{0},5\n"
 
@@ -68,3 +68,20 @@ def test_a_second_source_for_a_ticker_is_pointed_out(workspace, tmp_path):
 def test_a_file_with_no_rows_stores_nothing(workspace, tmp_path, load, header):
     (tmp_path / "AAPL.csv").write_text(header + "\n")
     assert load(workspace, [tmp_path / "AAPL.csv"], FileOptions()).total == Tally()
+
+
+def test_two_files_that_both_number_their_rows_from_one_lose_nothing(workspace, tmp_path):
+    for month in (3, 4):
+        (tmp_path / f"{month}.csv").write_text(
+            f"id,source,date,ticker,title\n1,Wire,2024-0{month}-05,AAA,News {month}\n"
+        )
+    import_news(workspace, [tmp_path / "3.csv", tmp_path / "4.csv"], FileOptions())
+    assert query(workspace, "SELECT title FROM articles ORDER BY title") == [("News 3",), ("News 4",)]
+
+
+def test_loads_that_are_merged_while_the_next_is_read_give_what_one_load_gives(open_workspace, monkeypatch):
+    add_market(whole := open_workspace("whole"), date(2024, 6, 28), bad_share=0.02)
+    monkeypatch.setattr("tasks.ingest.imports.ARTICLES_PER_LOAD", 1)
+    add_market(in_parts := open_workspace("parts"), date(2024, 6, 28), bad_share=0.02)
+    assert contents(in_parts) == contents(whole)
+    assert query(in_parts, "SELECT count(*) FROM loads") > query(whole, "SELECT count(*) FROM loads")

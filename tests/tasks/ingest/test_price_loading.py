@@ -1,8 +1,10 @@
 from datetime import UTC, date, datetime
 
+import numpy as np
 import pytest
 
 from storage.loads import Tally
+from storage.prices import read_bars
 from tasks.ingest.retry import retry_quarantined
 from tests.builders import action, add_prices, bar, days_before, query, value
 
@@ -141,3 +143,18 @@ def test_a_bar_saved_before_the_close_is_never_let_in_by_a_retry(open_workspace)
     assert retry_quarantined(later).counts == {"released": 0, "quarantined": 2}
     assert value(later, "SELECT count(*) FROM prices") == 0
     assert value(later, "SELECT count(*) FROM quarantine") == 2
+
+
+@pytest.mark.parametrize("kind", [{}, YAHOO], ids=["raw", "adjusted"])
+def test_bars_read_from_any_day_have_the_returns_of_the_whole_series(workspace, kind):
+    rng, as_of = np.random.default_rng(0), date(2024, 6, 28)
+    days = [day for day in days_before(workspace, as_of, 30) if rng.random() < 0.8]
+    closes = rng.uniform(95, 105, len(days))
+    adjusted = [close * (0.9 + at / 300) if kind and rng.random() < 0.5 else None for at, close in enumerate(closes)]
+    bars = [bar(day, close, adj_close=own, **kind) for day, close, own in zip(days, closes, adjusted, strict=True)]
+    add_prices(workspace, bars, [action(str(day), "dividend", 1) for day in days[3::7]])
+    with workspace.warehouse.read() as connection:
+        whole = read_bars(connection, ["AAA"], date.min, as_of).set_index("day")
+        for since in days_before(workspace, as_of, 30):
+            part, columns = read_bars(connection, ["AAA"], since, as_of), ["close_to_close", "overnight_ratio"]
+            np.testing.assert_allclose(part[columns], whole.loc[str(since) :, columns], atol=1e-12)

@@ -58,8 +58,8 @@ def test_a_tickers_own_fault_takes_it_out_visibly(workspace, rule, day, change):
     assert result.failure is None
     assert [(row["ticker"], str(row["day"]), row["rule"]) for row in result.tables[0].rows] == [("BBB", day, rule)]
     assert sound_tickers(workspace, AS_OF) == ["AAA", "CCC"]
-    (page,) = workspace.home.folder("data-docs").glob("validations/**/*.html")
-    assert all(word in page.read_text() for word in ("BBB", day, rule))
+    (page,) = workspace.home.folder("data-docs").glob("*.html")
+    assert all(word in page.read_text() for word in ("BBB", day, rule, "default-src 'none'"))
 
 
 def test_older_faults_new_listings_and_later_faults_are_not_judged(workspace):

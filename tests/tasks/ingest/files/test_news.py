@@ -116,11 +116,22 @@ def test_a_spreadsheets_date_among_times_is_still_a_bare_date(news):
 
 
 @pytest.mark.parametrize(
+    ("times", "expected"),
+    [
+        (["00:00", "00:00", "09:00", "14:10"], "2024-03-05 04:59:59"),
+        (["00:00", "09:00", "14:10"], "2024-03-04 00:00:00"),
+        (["00:00", "06:00", "12:00", "18:00"] * 5, "2024-03-04 00:00:00"),
+    ],
+)
+def test_midnights_are_bare_dates_where_they_outnumber_every_other_time(news, times, expected):
+    assert moments(news(stamped(*(f"2024-03-04 {time}:00Z" for time in times))))[0] == expected
+
+
+@pytest.mark.parametrize(
     ("first", "last", "expected"),
     [
         ("03/04/2024", "13/04/2024", "2024-04-04 03:59:59"),
         ("03/04/2024", "04/13/2024", "2024-03-05 04:59:59"),
-        ("2024-03-04 00:00:00Z", "2024-03-04 09:00:00Z", "2024-03-04 00:00:00"),
     ],
 )
 def test_the_last_chunk_can_decide_how_the_first_is_read(save, new_york, monkeypatch, first, last, expected):
@@ -156,7 +167,7 @@ def test_news_with_no_ticker_anywhere_is_refused(news):
     ("cells", "key"),
     [
         ("https://example.com/1,7,Wire", "https://example.com/1"),
-        (",7,Wire", "id:Wire:7"),
+        (",7,Wire", "id:Wire:7:News"),
         (",7,", None),
         ("n/a,,Wire", None),
         ("https://example.com/,,Wire", None),
