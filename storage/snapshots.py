@@ -31,7 +31,7 @@ class Snapshot:
         return facts
 
     def array(self, name: str) -> np.ndarray:
-        """Mapped, not read. A change to it stays in memory."""
+        """Mapped, not read. torch wants it writable, but a change would stay in memory."""
         array: np.ndarray = np.load(self.folder / f"{name}.npy", mmap_mode="c", allow_pickle=False)
         return array
 

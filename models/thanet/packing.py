@@ -59,7 +59,7 @@ class Feed:
         self.samples = samples
         self.device = device
         if device.type == "cpu":
-            self._vectors, self._text_vector = self.tensor(samples.vectors), samples.text_vector
+            self._vectors, self._text_vector = torch.from_dlpack(samples.vectors), samples.text_vector
         else:
             rows = samples.vectors_of(indices)
             self._vectors = self.tensor(samples.vectors[rows])

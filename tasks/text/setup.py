@@ -3,6 +3,8 @@
 import json
 from dataclasses import fields
 
+from pydantic import TypeAdapter
+
 from models.classifier.fit import Setup
 from models.classifier.recipe import Recipe
 from models.errors import ModelError
@@ -33,7 +35,7 @@ def make_setup(workspace: Workspace, settings: TextTraining, start: Checkpoint) 
     with workspace.warehouse.read() as connection:
         names = company_names(connection)
     device, checkpoints = announced_device(workspace), workspace.home.folder("checkpoints")
-    return Setup(start, Recipe(**chosen), TOPICS, names, device, checkpoints)
+    return Setup(start, TypeAdapter(Recipe).validate_python(chosen), TOPICS, names, device, checkpoints)
 
 
 def _usual_learning_rate(start: Checkpoint) -> float:

@@ -14,7 +14,8 @@ from tests.models.thanet.synthetic import make_samples
 CPU = torch.device("cpu")
 
 
-def test_a_long_period_equals_the_padded_version_and_reads_each_day_once(network):
+def test_a_long_period_equals_the_padded_version_and_reads_each_day_once(network, monkeypatch):
+    monkeypatch.setattr("models.thanet.predict._TEXTS_AT_ONCE", 2048)
     rng = np.random.default_rng(0)
     samples = make_samples(rng.poisson(2, (60, 40)), network.shape.width, rng)
     indices = rng.permutation(len(samples.windows))
