@@ -34,8 +34,8 @@ def _compare(label: str, name: str, count: int, device: torch.device, peak: floa
     for kind, given in {"tweets": texts.tweets(2 * count), "articles": texts.articles(count)}.items():
         own, *laps = race(*(partial(encode, given) for encode in (ours.encode, *others.values())), rounds=2)
         for peer, lap in zip(others, laps, strict=True):
-            vectors = (torch.from_numpy(one.result).float() for one in (own, lap))
-            if not (cosine := float(torch.cosine_similarity(*vectors).mean())) >= LEAST_COSINE:
+            vectors, theirs = (torch.from_numpy(one.result).float() for one in (own, lap))
+            if not (cosine := float(torch.cosine_similarity(vectors, theirs).mean())) >= LEAST_COSINE:
                 raise AssertionError(f"{label}: the vectors disagree with {peer}'s, at a mean cosine of {cosine:.5f}.")
             details = {
                 "texts_per_second": len(given) / own.seconds,

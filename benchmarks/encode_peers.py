@@ -24,7 +24,7 @@ def peers(folder: Path, device: torch.device) -> dict[str, Encode]:
     if find_spec("sentence_transformers"):
         from sentence_transformers import SentenceTransformer
 
-        found["sentence-transformers"] = SentenceTransformer(str(folder), device=device.type).encode  # type: ignore[assignment]
+        found["sentence-transformers"] = SentenceTransformer(str(folder), device=device.type).encode
     if find_spec("onnxruntime") and device.type == "cpu":
         found["ONNX Runtime fp32"] = _in_sorted_batches(folder, _onnx_runtime(folder))
     return found or {"transformers": _in_sorted_batches(folder, _transformers(folder, device))}

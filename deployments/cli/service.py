@@ -2,8 +2,10 @@
 
 import os
 import shlex
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -86,7 +88,8 @@ def demo(
     prepare_environment(opened)
     show_run(lambda: run_demo(opened), as_json)
     if not as_json:
-        start = f"newsvane --home {shlex.quote(str(opened.root))}"
+        program = "newsvane" if shutil.which("newsvane") else str(Path(sys.executable).with_name("newsvane"))
+        start = shlex.join([program, "--home", str(opened.root)])
         print(
             "\nWhere to look next",
             f"The morning report, in {opened.folder('reports')}",

@@ -17,7 +17,7 @@ class Prepacked(nn.Module):
         super().__init__()
         self._weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), rows)
         self._bias = None if linear.bias is None else linear.bias.detach().clone()
-        self._afterwards = ("gelu", [], "none") if gelu else ("none", [], "")
+        self._afterwards: tuple[object, ...] = ("gelu", [], "none") if gelu else ("none", [], "")
 
     def forward(self, states: Tensor) -> Tensor:
         outputs: Tensor = torch.ops.mkldnn._linear_pointwise(states, self._weight, self._bias, *self._afterwards)

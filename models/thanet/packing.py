@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.utils.dlpack import from_dlpack
 
 from models.device import sent
 from models.thanet.samples import Indices, Samples
@@ -59,7 +60,7 @@ class Feed:
         self.samples = samples
         self.device = device
         if device.type == "cpu":
-            self._vectors, self._text_vector = torch.from_dlpack(samples.vectors), samples.text_vector
+            self._vectors, self._text_vector = from_dlpack(samples.vectors), samples.text_vector
         else:
             rows = samples.vectors_of(indices)
             self._vectors = self.tensor(samples.vectors[rows])

@@ -144,6 +144,7 @@ def _joined(chunks: Iterable[pa.Table]) -> Iterator[pa.Table]:
 def _import_prices(workspace: Workspace, paths: Sequence[Path], options: FileOptions, imported: Imported) -> None:
     waiting: list[Prices] = []
     seen: set[tuple[str, str]] = set()
+    tickers: set[str] = set()
     for path in tracked(paths, "Reading prices"):
         try:
             prices = labelled_prices(read_prices(path, options), str(path.absolute()), workspace.now())
@@ -156,9 +157,10 @@ def _import_prices(workspace: Workspace, paths: Sequence[Path], options: FileOpt
             waiting, seen = [], set()
         waiting.append(prices)
         seen |= _subjects(prices)
+        tickers |= {ticker for _, ticker in seen}
     if waiting:
         imported.count_prices(*load_prices(workspace, waiting))
-        imported.notes += _notes_on_sources(workspace)
+        imported.notes += _notes_on_sources(workspace, tickers)
 
 
 def _subjects(prices: Prices) -> set[tuple[str, str]]:
@@ -170,10 +172,10 @@ def _subjects(prices: Prices) -> set[tuple[str, str]]:
     }
 
 
-def _notes_on_sources(workspace: Workspace) -> list[str]:
+def _notes_on_sources(workspace: Workspace, tickers: set[str]) -> list[str]:
     with workspace.warehouse.read() as connection:
         contested = contested_series(connection)
     note = (
         "{ticker} has bars from several sources, which are never spliced. In use: {source}, {first_day} to {last_day}."
     )
-    return [note.format_map(series) for series in contested]
+    return [note.format_map(series) for series in contested if series["ticker"] in tickers]

@@ -28,12 +28,13 @@ ONGOING_RULES = {"stale_prices", "stale_news", "news_volume", "score_drift"}
 
 FIX_PRICES = "Run `newsvane run ingest`, or import the bars with `newsvane import prices`."
 FIX_NEWS = "Run `newsvane run ingest`, or import the news with `newsvane import news`."
+WHY_REFUSED = 'If a bad one came, `newsvane sql "FROM quarantine"` says what is wrong with it.'
 SEE_QUARANTINE = 'See why with `newsvane sql "FROM quarantine"`, and load corrected rows.'
 
 
 def gate_rules(limits: Validation) -> list[Rule]:
     return [
-        _rule("missing_days", "missing_bars", f"There is no good bar. {FIX_PRICES}", high=0),
+        _rule("missing_days", "missing_bars", f"There is no good bar. {FIX_PRICES} {WHY_REFUSED}", high=0),
         _rule("stale_prices", "stale_bars", f"The latest bar is {{last_bar}}. {FIX_PRICES}", high=0),
         _rule(
             "suspected_split",
