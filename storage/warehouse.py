@@ -3,6 +3,7 @@
 import logging
 import re
 import shutil
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.resources import files
@@ -27,6 +28,7 @@ Row = dict[str, Any]
 SQL = files("storage") / "sql"
 MIGRATIONS = sorted(f"migrations/{path.name}" for path in (SQL / "migrations").iterdir())
 WAIT_SETTING = "compute.wait_seconds"
+SESSION = "SET TimeZone = 'UTC'; SET enable_progress_bar = false"
 CONFIG: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "memory_limit": "1GB",  # Larger work spills to disk.
@@ -39,12 +41,21 @@ class Warehouse:
         self._path = home.warehouse_file
         self._lock_file = home.folder("locks") / "warehouse.lock"
         self._wait_seconds = wait_seconds
+        self._reading = threading.local()
         self._migrate()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        with self._turn(), self._connect(self._path, read_only=True) as connection:
-            yield connection
+        """A read within a read shares its opening of the file, which costs more than most queries."""
+        if outer := getattr(self._reading, "connection", None):
+            with outer.cursor() as connection:
+                yield connection.execute(SESSION)
+            return
+        with self._turn(), self._connect(self._path, read_only=True) as self._reading.connection:
+            try:
+                yield self._reading.connection
+            finally:
+                del self._reading.connection
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
@@ -83,7 +94,7 @@ class Warehouse:
             reraise=True,
         )
         connection = patiently(duckdb.connect, path, read_only=read_only, config=CONFIG)
-        return connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        return connection.execute(SESSION)
 
     def _announce_wait(self, attempt: RetryCallState) -> None:
         if attempt.attempt_number == 1 and attempt.outcome and (error := attempt.outcome.exception()):

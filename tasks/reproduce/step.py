@@ -14,7 +14,7 @@ from tasks.features.text_models import TextModels
 from tasks.report.pages import render
 from tasks.reproduce import tables
 from tasks.reproduce.trials import Trials
-from tasks.reproduce.variants import FINCLASS, OURS, QUOTED_BASELINES, TABLES, THANET, Variant
+from tasks.reproduce.variants import FINCLASS, OURS, QUOTED_BASELINES, RANDOM_ORDER, TABLES, THANET, Variant
 from tasks.results import Chart, StepResult, Table
 from tasks.tracking.tracker import Run, Tracker
 from tasks.training.evaluation import heldout_metrics
@@ -108,6 +108,9 @@ def _run_protocol(trials: Trials, workspace: Workspace, plan: Plan, run: Run, fo
         heading = f"Figure 3, {protocol} protocol: the curriculum's relative gain in accuracy, by tenth of complexity"
         found.heatmaps[heading] = tables.gains_heatmap(*pair)
         found.notes.append(f"Under the {protocol} protocol. {tables.curriculum_verdict(*pair)}")
+    if control := scored.get(RANDOM_ORDER.name):  # A curriculum also takes more steps, which can help by itself.
+        verdict = tables.curriculum_verdict(scored[FINCLASS.name], control)
+        found.notes.append(f"Under the {protocol} protocol, against as many steps in a random order. {verdict}")
     if "figure4" in plan.parts:
         found.charts += tables.group_charts(protocol, scored)
     found.trained += trials.trained

@@ -28,6 +28,7 @@ def _paper(name: str, published: str | None = None, **changes: Any) -> Variant:
 OURS = Variant("newsvane's model")
 THANET = _paper("THA-Net, no curriculum", "57.82%, 0.088, 0.309", curriculum="none")
 FINCLASS = _paper("THA-Net + FinCLASS", "58.29%, 0.131, 0.304")
+RANDOM_ORDER = _paper("control: random order", curriculum="random")
 ALWAYS_UP = Variant("always up; constant volatility", baseline="always_up")
 HAR = Variant("always up; HAR", baseline="har")
 GROUPS = {count: _paper(f"B = {count}", groups=count) for count in (2, 5, 10, 15, 20)}
@@ -45,7 +46,7 @@ TABLES: dict[ReproducePart, tuple[str, list[Variant], Variant]] = {
             _paper("text only", "57.01%, 0.097, 0.308", curriculum="text"),
             _paper("price and text", "57.92%, 0.119, 0.307", curriculum="price_text"),
             FINCLASS,
-            _paper("control: random order", curriculum="random"),
+            RANDOM_ORDER,
             _paper("control: hardest first", curriculum="hardest_first"),
         ],
         THANET,

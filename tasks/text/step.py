@@ -2,10 +2,12 @@
 
 from dataclasses import asdict, replace
 from datetime import date
+from pathlib import Path
 from statistics import fmean
 
 from models.classifier.files import save_classifier
 from models.classifier.fit import Fitted, Setup, fingerprint, fit_classifier
+from storage.files import write_whole
 from storage.settings import TextTraining
 from storage.text_models import (
     TextModel,
@@ -43,6 +45,7 @@ def train_text_model(workspace: Workspace, settings: TextTraining, as_of: date, 
         champion = model
     elif model != champion:
         Tracker(workspace).set_alias(TEXT, "challenger", model.run_id)
+    report = _report_file(workspace, model.model_version)
     how = "was already trained on these texts with these settings" if earlier else "was trained"
     return StepResult(
         "train-text",
@@ -50,7 +53,7 @@ def train_text_model(workspace: Workspace, settings: TextTraining, as_of: date, 
         {"trained": int(not earlier), "model_version": model.model_version},
         model.metrics,
         (headline_table(model.metrics),),
-        (AGREEMENT,) * (VENDOR in corpus.sources),
+        (*_caveats(corpus), *[f"Its scores per label and its worst mistakes: {report}"] * report.exists()),
     )
 
 
@@ -76,9 +79,12 @@ def _fit_and_register(
         run.log_params(sizes)
         run.log_dataset(" and ".join(corpus.sources), digest, workspace.home.warehouse_file, sizes, "training")
         _log(workspace, run, name, corpus, setup, fitted, assessment)
+        tables, notes = [headline_table(assessment.metrics), *assessment.details.values()], _caveats(corpus)
+        run.log_page("report.html", page := render("tables.html", workspace, title=name, notes=notes, tables=tables))
         folder = workspace.home.network_folder(run.id)
         save_classifier(fitted.classifier, folder)
         version = run.register(TEXT, folder, after=highest)
+    write_whole(_report_file(workspace, version), page.encode())
     model = TextModel(version, run.id, digest, as_of, setup.start.name, questions, *period, assessment.metrics)
     with workspace.warehouse.write() as connection:
         record_text_model(connection, model)
@@ -102,14 +108,19 @@ def _log(
     run.log_charts([Chart("Loss by step", steps, {"training": losses})] if steps else [])
     for file, table in assessment.details.items():
         run.log_table(f"tables/{file}.json", table)
-    tables = [headline_table(assessment.metrics), *assessment.details.values()]
-    notes = [AGREEMENT] * (VENDOR in corpus.sources)
-    run.log_page("report.html", render("tables.html", workspace, title=name, notes=notes, tables=tables))
     if assessment.explanations:
         page = render(
             "explanations.html", workspace, title=f"{name}: explanations", explanations=assessment.explanations
         )
         run.log_page("explanations.html", page)
+
+
+def _caveats(corpus: Corpus) -> list[str]:
+    return [AGREEMENT] * (VENDOR in corpus.sources)
+
+
+def _report_file(workspace: Workspace, version: int) -> Path:
+    return workspace.home.folder("reports") / f"text-model-{version}.html"
 
 
 def _promote(workspace: Workspace, model: TextModel, as_of: date) -> None:

@@ -41,8 +41,9 @@ def predict_day(workspace: Workspace, models: TextModels, day: date, unfetched: 
         model, done = champion_on(connection, day), predicted_tickers(connection, day)
     if model is None or model.inputs != current_inputs(workspace, models):
         return 0
-    panel = recent_panel(workspace, day, days=0)  # Of all tickers, because they make up the market's state.
-    is_sound = panel.samples.ticker.isin(set(sound_tickers(workspace, day)) - unfetched)
+    with workspace.warehouse.read():
+        panel = recent_panel(workspace, day, days=0)  # Of all tickers, because they make up the market's state.
+        is_sound = panel.samples.ticker.isin(set(sound_tickers(workspace, day)) - unfetched)
     if (is_sound & ~panel.samples.ticker.isin(done)).sum() == 0:
         return 0
     networks, samples = networks_of(workspace, model), samples_of(panel, models)

@@ -1,4 +1,5 @@
 from datetime import date
+from pathlib import Path
 
 import mlflow
 import pandas as pd
@@ -41,6 +42,7 @@ def test_a_training_is_logged_served_and_not_repeated(text_home):
     } <= trained.metrics.keys()
     page = mlflow.artifacts.load_text(f"{run.info.artifact_uri}/report.html")
     assert ("Sentiment: confusion matrix" in page, "worst mistakes" in page, "<script>" in page) == (True, True, False)
+    assert Path(trained.notes[-1].rpartition(": ")[2]).read_text() == page
     assert "--relevance" in mlflow.artifacts.load_text(f"{run.info.artifact_uri}/explanations.html")
     assert list(workspace.home.folder("checkpoints").iterdir()) == []
     assert train(workspace).counts == {"trained": 0, "model_version": 1}
