@@ -26,10 +26,9 @@ from tasks.text.assessment import HEADLINES, Assessment, assess, headline_table,
 from tasks.text.champion import open_classifier
 from tasks.text.corpus import TEST, TRAIN, VALIDATION, VENDOR, Corpus, load_corpus
 from tasks.text.setup import make_setup, starting_encoder
-from tasks.tracking.tracker import TEXT, Run, Tracker
+from tasks.tracking.tracker import CURVE_POINTS, TEXT, Run, Tracker
 
 AGREEMENT = "The vendor's labels are its own model's output, so agreement with them is not accuracy."
-CURVE_POINTS = 200
 
 
 def train_text_model(workspace: Workspace, settings: TextTraining, as_of: date, replace_champion: bool) -> StepResult:

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import mlflow
+import numpy as np
 import pandas as pd
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
 from mlflow.entities.model_registry import ModelVersion
@@ -43,6 +44,7 @@ PURPOSES = {
     REPEATS: "Earlier runs, done again from their records.",
 }
 EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}  # Or the UI opens on traces, not runs.
+CURVE_POINTS = 200
 SETTINGS_FILE = "settings.json"
 LOGGED_SECTIONS = {"market", "features", "training", "retraining", "text", "trading"}  # The others hold addresses.
 MODEL_SCRIPT = Path(__file__).with_name("pyfunc_model.py")
@@ -73,7 +75,9 @@ class Run:
         self._client.log_batch(self.id, [_metric(name, value, 0) for name, value in metrics.items()])
 
     def log_curve(self, name: str, values: Sequence[float]) -> None:
-        self._client.log_batch(self.id, [_metric(name, value, step) for step, value in enumerate(values)])
+        """Evenly thinned. Each day's backtest logs the whole past again, so MLflow would grow with its square."""
+        steps = np.linspace(0, len(values) - 1, min(len(values), CURVE_POINTS)).round().astype(int).tolist()
+        self._client.log_batch(self.id, [_metric(name, values[step], step) for step in steps])
 
     def log_json(self, name: str, content: Any) -> None:
         self._client.log_dict(self.id, content, name)

@@ -158,3 +158,8 @@ def test_bars_read_from_any_day_have_the_returns_of_the_whole_series(workspace, 
         for since in days_before(workspace, as_of, 30):
             part, columns = read_bars(connection, ["AAA"], since, as_of), ["close_to_close", "overnight_ratio"]
             np.testing.assert_allclose(part[columns], whole.loc[str(since) :, columns], atol=1e-12)
+
+
+def test_full_width_letters_spell_the_same_ticker(workspace):
+    add_prices(workspace, [bar("2024-06-07", ticker="\uff21\uff21\uff21"), bar("2024-06-10")])
+    assert query(workspace, "SELECT DISTINCT ticker FROM prices") == [("AAA",)]
