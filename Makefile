@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo demo-ui test test-long test-mishaps lint install
+.PHONY: demo demo-ui test test-long test-longest lint install
 
 demo: $(INSTALLED)
 	$(BIN)/newsvane demo
@@ -17,8 +17,8 @@ test: $(INSTALLED)
 test-long: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup -m long
 
-test-mishaps: $(INSTALLED)
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 -m mishap
+test-longest: $(INSTALLED)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 -m longest
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

@@ -24,7 +24,7 @@ FORMAT_VERSION = 1
 MANIFEST = "newsvane-backup.json"
 MLFLOW_DATABASE = "mlflow/mlflow.db"
 FOLDERS = ("raw", "networks", "snapshots", "mlflow/artifacts", "reports", "trials")
-INCOMPRESSIBLE = (".gz", ".npy", ".safetensors", ".png")
+INCOMPRESSIBLE = (".duckdb", ".gz", ".npy", ".safetensors", ".png")
 
 
 def write_backup(home: Home, warehouse: Warehouse, target: Path) -> Path:

@@ -16,7 +16,7 @@ from tests.builders import QUICK_RETRAINING, QUICK_TRAINING, contents, query, va
 from tests.pipeline import LEDGER, aliases
 from tests.service.running import LAST_DAY, command, eventually, parts_of
 
-pytestmark = pytest.mark.mishap
+pytestmark = pytest.mark.longest
 
 # The command, with SIGKILL at the end of one function: often inside a transaction, or between a file and its record.
 KILLED_AFTER = """

@@ -23,7 +23,7 @@ def test_prefect_yaml_deploys_to_the_users_server_and_runs_go_to_their_mlflow(ho
             "MLFLOW_TRACKING_PASSWORD": secret[1],
         }
         deployed = command(home.home.root, "deploy", "--all", program=BIN / "prefect", cwd=pytestconfig.rootpath, **own)
-        assert deployed.stdout.count("successfully created") == 9, deployed.stdout
+        assert deployed.stdout.count("successfully created") == 10, deployed.stdout
         ran = command(home.home.root, "run", "daily", "--as-of", "2024-06-27", **own)
         assert ran.returncode == 0, ran.stderr
 

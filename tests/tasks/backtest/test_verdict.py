@@ -9,7 +9,7 @@ from tests.pipeline import run_day
 LAST_DAY = date(2024, 6, 28)
 
 
-@pytest.mark.long
+@pytest.mark.longest
 @pytest.mark.parametrize(("signal", "allowed"), [(0, range(3)), (1, range(18, 21))])
 def test_over_twenty_markets_an_edge_is_claimed_where_there_is_one(quick_home, signal, allowed):
     claims = 0
