@@ -23,7 +23,7 @@ SELF_CONTAINED = """
 html body { font: 15px/1.5 system-ui, sans-serif; max-width: 1000px; margin: auto; padding: 16px }
 table { border-collapse: collapse } td, th { border-bottom: 1px solid #ccc; padding: 4px 12px; text-align: left }
 nav, footer, .navigation-panel, .col-md-2, [data-toggle=collapse], .collapse:has(h6) { display: none !important }
-.fa-check-circle::before { content: "Passed" } .fa-times::before { content: "Failed"; color: #b8322a }
+td .fa-check-circle::before { content: "Passed" } td .fa-times::before { content: "Failed"; color: #b8322a }
 </style>
 """
 
