@@ -88,12 +88,12 @@ def _run(gates: Tensor, sizes: list[int], weight: Tensor, decay: Decay | None, t
     short, kept, squashed = (torch.empty_like(states) if traced else states for _ in range(3))
     short[: sizes[0]] = kept[: sizes[0]] = 0
     # Products of a few rows are quicker with these laid out afresh.
-    by_state, by_memory = (one.T.contiguous() for one in (weight, decay.weight if decay else weight[:0]))
+    by_state, by_memory = weight.T.contiguous(), decay.weight.T.contiguous() if decay else None
     for now, before in _steps(sizes):
         step = gates[now]
         if before:
             step.addmm_(states[before], by_state)
-            if decay:
+            if decay and by_memory is not None:
                 torch.addmm(decay.bias, memory[before], by_memory, out=short[now]).tanh_()
                 torch.addcmul(memory[before], decay.change[now], short[now], out=kept[now])
             else:
